@@ -1,0 +1,33 @@
+import type { Kind } from "../kinds/kind.js";
+import type { Body, Condition, KubeObject } from "../kinds/object.js";
+import type { InventoryEntry } from "./stored-format.js";
+
+/** The part of a status that the framework writes. */
+export interface LifecycleStatus {
+  observedGeneration?: number;
+  conditions?: Condition[];
+  lastHandledReconcileAt?: string;
+  inventory?: InventoryEntry[];
+}
+
+/** A stored object of a kind made by `defineResource`. */
+export interface CustomObject<Name extends string = string, Spec = unknown, Status = object> extends KubeObject {
+  kind: Name;
+  spec: Spec;
+  status?: Partial<Status> & LifecycleStatus;
+}
+
+export type ParsedSpec<Spec> = { ok: true; spec: Spec } | { ok: false; message: string };
+
+/** A kind that an operator defines. `SpecInput` is the spec as written, before defaults. */
+export interface Resource<
+  Name extends string = string,
+  Spec = unknown,
+  SpecInput = unknown,
+  Status = object,
+> extends Kind<CustomObject<Name, Spec, Status>, Body & { spec: SpecInput }> {
+  /** The CustomResourceDefinition, ready to apply. */
+  readonly crd: Body & { apiVersion: string; kind: string; spec: object };
+  /** Runs the spec's schema, refinements included. The message names each field at fault. */
+  parseSpec(spec: unknown): ParsedSpec<Spec>;
+}

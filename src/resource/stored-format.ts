@@ -1,0 +1,50 @@
+// Everything here lives in users' clusters. A later release must read all of it, unchanged.
+
+export const labels = {
+  operator: "trueup.dev/operator",
+  parentUid: "trueup.dev/parent-uid",
+  slot: "trueup.dev/slot",
+} as const;
+
+export const annotations = {
+  parent: "trueup.dev/parent",
+  digest: "trueup.dev/digest",
+  pendingDeletion: "trueup.dev/pending-deletion",
+  adopt: "trueup.dev/adopt",
+  deletionPolicy: "trueup.dev/deletion-policy",
+  suspend: "trueup.dev/suspend",
+  requestedAt: "trueup.dev/requested-at",
+} as const;
+
+export const finalizer = "trueup.dev/cleanup";
+
+export const lifecycleConditions = ["Stalled", "Reconciling", "Ready", "Suspended", "ReadyForDeletion"] as const;
+
+export function fieldManager(operator: string, controller: string): string {
+  return `trueup/${operator}/${controller}`;
+}
+
+interface Entry {
+  slot: string;
+  /** The parent that made the entry. A parent restored from a backup has another UID, and no claim. */
+  parentUid: string;
+}
+
+/** A child without an owner reference. `uid` is missing between the decision to create it and the creation. */
+export interface ChildEntry extends Entry {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+  uid?: string;
+}
+
+/** Something outside Kubernetes. `state` comes from `build`; `assigned`, once it was seen, from the other side. */
+export interface ExternalEntry extends Entry {
+  identity: Record<string, unknown>;
+  state: Record<string, unknown>;
+  assigned?: Record<string, unknown>;
+}
+
+/** One item of `status.inventory`. */
+export type InventoryEntry = ChildEntry | ExternalEntry;

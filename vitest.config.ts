@@ -1,0 +1,32 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const source = fileURLToPath(new URL("src", import.meta.url));
+const onCluster = { globalSetup: "test/support/global-setup.ts", testTimeout: 90_000, hookTimeout: 90_000 };
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^trueup$/, replacement: `${source}/index.ts` },
+      { find: /^trueup\/(\w+)$/, replacement: `${source}/$1/index.ts` },
+    ],
+  },
+  test: {
+    // Scenarios spend most of their time waiting for the cluster, so more workers than cores pay off.
+    maxWorkers: 4,
+    expect: { poll: { timeout: 30_000, interval: 50 } },
+    projects: [
+      { extends: true, test: { name: "unit", include: ["src/**/*.test.ts"], testTimeout: 30_000 } },
+      {
+        extends: true,
+        test: {
+          name: "cluster",
+          include: ["test/**/*.test.ts", "examples/**/*.test.ts"],
+          exclude: ["test/interop/**"],
+          ...onCluster,
+        },
+      },
+      { extends: true, test: { name: "interop", include: ["test/interop/**/*.test.ts"], ...onCluster } },
+    ],
+  },
+});
