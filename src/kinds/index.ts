@@ -1,0 +1,2 @@
+export * from "./generated/kinds.js";
+export type * from "./generated/types.js";
