@@ -1,0 +1,27 @@
+// Objects come from any operator and from files, so a field of the wrong type reads as absent.
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function valueAt(object: unknown, ...path: string[]): unknown {
+  let value = object;
+  for (const key of path) value = isRecord(value) ? value[key] : undefined;
+  return value;
+}
+
+/** An empty string reads as absent, as it does throughout the Kubernetes API. */
+export function textAt(object: unknown, ...path: string[]): string | undefined {
+  const value = valueAt(object, ...path);
+  return typeof value === "string" && value !== "" ? value : undefined;
+}
+
+export function integerAt(object: unknown, ...path: string[]): number | undefined {
+  const value = valueAt(object, ...path);
+  return typeof value === "number" && Number.isInteger(value) ? value : undefined;
+}
+
+export function listAt(object: unknown, ...path: string[]): readonly unknown[] {
+  const value = valueAt(object, ...path);
+  return Array.isArray(value) ? value : [];
+}
