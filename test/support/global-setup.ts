@@ -1,0 +1,45 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { LocalControlPlane } from "../../src/testing/control-plane.js";
+import { installCrds } from "../../src/testing/install-crds.js";
+
+const root = fileURLToPath(new URL("../..", import.meta.url));
+
+function filesIn(folder, pattern) {
+  const names = readdirSync(root).includes(folder) ? readdirSync(join(root, folder), { recursive: true }) : [];
+  return names.filter((name) => pattern.test(name)).map((name) => join(folder, name));
+}
+
+/** Every resource that an example's operator.ts or a test folder's resources.ts exports, by CRD name. */
+async function findResources() {
+  const found = new Map();
+  for (const file of [...filesIn("examples", /^[^/]+\/operator\.ts$/), ...filesIn("test", /(^|\/)resources\.ts$/)]) {
+    try {
+      const exports = await import(join(root, file));
+      for (const resource of [...Object.values(exports), ...(exports.default?.resources ?? [])]) {
+        if (!resource?.crd) continue;
+        const { name } = resource.crd.metadata;
+        const earlier = found.get(name);
+        if (!earlier) found.set(name, { file, resource });
+        else if (JSON.stringify(earlier.resource.crd) !== JSON.stringify(resource.crd)) {
+          console.error(`${file} defines ${name} differently from ${earlier.file}, whose CRD is the one installed.`);
+        }
+      }
+    } catch (error) {
+      console.error(`${file} does not load, so its CRDs are not installed: ${error}`);
+    }
+  }
+  return [...found.values()].map(({ resource }) => resource);
+}
+
+export default async function setup(project) {
+  const resources = await findResources();
+  const plane = await LocalControlPlane.start({}, async (client) => {
+    // A CRD that the server refuses fails only the tests that use it.
+    await installCrds(client, resources).catch((error) => console.error(error.message));
+  });
+  plane.stopped.catch((error) => console.error(error.message));
+  project.provide("controlPlane", { kubeconfig: plane.kubeconfig, kubectl: plane.kubectl, issuer: plane.issuer });
+  return () => plane.stop();
+}
