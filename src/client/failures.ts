@@ -1,0 +1,83 @@
+import { STATUS_CODES } from "node:http";
+import { groupOf } from "../kinds/kind.js";
+import { ApiError, ConnectionError, type ErrorCause } from "./errors.js";
+import type { Answer } from "./exchange.js";
+import { describe, type Subject } from "./request.js";
+
+/** The server's account of a failure. */
+export interface Status {
+  kind?: string;
+  code?: number;
+  reason?: string;
+  message?: string;
+  details?: { name?: string; causes?: ErrorCause[]; retryAfterSeconds?: number };
+}
+
+const plainTextLimit = 300;
+
+export function refusalOfAnswer(subject: Subject, { code, text }: Answer): ApiError {
+  const status = parseStatus(text);
+  if (status) return refusal(subject, { ...status, code });
+  const line = text
+    .slice(0, plainTextLimit)
+    .replace(/[\s\p{Cc}]+/gu, " ")
+    .trim();
+  const heading = `${code} ${STATUS_CODES[code] ?? ""}`.trim();
+  // A gateway's HTML page says no more than its code does.
+  return refusal(subject, { code, message: line && !line.startsWith("<") ? line : heading });
+}
+
+export function refusal(subject: Subject, { code = 500, reason, message, details }: Status): ApiError {
+  const { kind, subresource } = subject;
+  const phrase = STATUS_CODES[code] ?? "Unknown";
+  let said = message || phrase;
+  // A 404 about an object, or about its namespace, names it. One about the route does not.
+  const unserved = code === 404 && kind !== undefined && !details?.name;
+  if (unserved) {
+    const resource = [kind.plural, groupOf(kind)].filter(Boolean).join(".");
+    const cause = kind.custom
+      ? `the CRD ${resource} is missing, or does not serve ${kind.apiVersion}`
+      : `this cluster does not serve ${resource} in ${kind.apiVersion}`;
+    said = `${cause}${subresource ? ` with the subresource ${subresource}` : ""} (${said})`;
+  } else if (code === 401) {
+    said += " (the server does not accept the credentials)";
+  }
+  return new ApiError(`${describe(subject)}: ${said}`, {
+    code,
+    reason: unserved ? "KindNotServed" : reason || phrase.replaceAll(" ", ""),
+    causes: details?.causes ?? [],
+  });
+}
+
+export function noAnswer(subject: Subject, problem: string, cause?: unknown): ConnectionError {
+  return new ConnectionError(`${describe(subject)}: ${problem}`, cause === undefined ? undefined : { cause });
+}
+
+/** Leaves addresses and ports to `cause`: a message that differs each time would rewrite a status each time. */
+export function brokenConnection(subject: Subject, error: NodeJS.ErrnoException): ConnectionError {
+  if (error instanceof ConnectionError) return noAnswer(subject, error.message);
+  let detail = error.message;
+  if (error.code === "UND_ERR_CONNECT_TIMEOUT") detail = "timed out while connecting";
+  else if (error.code && (error.syscall || !detail || error.code.startsWith("ERR_SSL"))) detail = error.code;
+  return noAnswer(subject, `no answer from the API server (${detail})`, error);
+}
+
+/** The parser's own error would quote the text, which may be a Secret. */
+export function parseJson<T>(subject: Subject, text: string): T {
+  try {
+    const value: unknown = JSON.parse(text);
+    if (typeof value === "object" && value !== null) return value as T;
+  } catch {
+    // Reported below.
+  }
+  throw noAnswer(subject, "the answer is not a JSON object. Is this the address of an API server?");
+}
+
+function parseStatus(text: string): Status | undefined {
+  try {
+    const status = JSON.parse(text) as Status;
+    return status.kind === "Status" ? status : undefined;
+  } catch {
+    return undefined;
+  }
+}

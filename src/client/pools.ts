@@ -1,0 +1,90 @@
+import { setMaxListeners } from "node:events";
+import { isIP } from "node:net";
+import { checkServerIdentity, createSecureContext, type ConnectionOptions } from "node:tls";
+import { Pool, ProxyAgent, type Dispatcher } from "undici";
+import type { Credential } from "./credentials.js";
+import type { Endpoint } from "./target.js";
+
+/** Watches have a pool without a limit, so that they neither wait for requests nor hold them up. */
+export type Lane = "requests" | "watches";
+
+const requestConnections = 32;
+
+/** The connections to one API server. A pool is opened on demand, and replaced when it cannot be trusted. */
+export class Pools {
+  readonly #endpoint: Endpoint;
+  #current: Partial<Record<Lane, Dispatcher>> = {};
+  /** Every pool that may have sockets. The controller reaches those still connecting, which undici leaves open. */
+  readonly #open = new Map<Dispatcher, AbortController>();
+  #identity: Pick<Credential, "cert" | "key"> = {};
+
+  constructor(endpoint: Endpoint) {
+    this.#endpoint = endpoint;
+  }
+
+  get(lane: Lane, credential: Credential): Dispatcher {
+    if (credential.cert !== this.#identity.cert) {
+      // A connection keeps the certificate that it was opened with.
+      this.#identity = credential;
+      for (const pool of Object.values(this.#current)) this.retire(pool);
+    }
+    return (this.#current[lane] ??= this.#create(lane));
+  }
+
+  /** Gives a pool no more work, and lets it finish what it has. */
+  retire(pool: Dispatcher): void {
+    const lane = pool === this.#current.requests ? "requests" : "watches";
+    if (pool !== this.#current[lane]) return;
+    delete this.#current[lane];
+    const forget = (): boolean => this.#open.delete(pool);
+    pool.close().then(forget, forget);
+  }
+
+  /** Ends every connection, and fails whatever is on one or waits for one. */
+  async destroy(reason: Error): Promise<void> {
+    const open = [...this.#open];
+    this.#open.clear();
+    this.#current = {};
+    await Promise.allSettled(
+      open.map(([pool, sockets]) => {
+        const destroyed = pool.destroy(reason);
+        sockets.abort(reason);
+        return destroyed;
+      }),
+    );
+  }
+
+  #create(lane: Lane): Dispatcher {
+    const { server, ca, insecure, serverName, proxy } = this.#endpoint;
+    const sockets = new AbortController();
+    const { signal } = sockets;
+    setMaxListeners(0, signal);
+    const tls: ConnectionOptions & { signal: AbortSignal } = { signal, rejectUnauthorized: !insecure };
+    if (server.protocol === "https:") {
+      tls.secureContext = createSecureContext({ ca, cert: this.#identity.cert, key: this.#identity.key });
+    }
+    if (serverName) tls.checkServerIdentity = (_host, certificate) => checkServerIdentity(serverName, certificate);
+    if (serverName && !isIP(serverName)) tls.servername = serverName;
+    const options = {
+      connections: lane === "requests" ? requestConnections : null,
+      allowH2: false,
+      // Below the idle limits of the API server (90 s) and of common load balancers (60 s).
+      keepAliveTimeout: 30_000,
+      // Deadlines are the transport's.
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    };
+    const pool = proxy
+      ? new ProxyAgent({
+          uri: proxy.href,
+          // Plain http is forwarded, not tunnelled: proxies commonly allow CONNECT to TLS ports only.
+          proxyTunnel: false,
+          requestTls: tls,
+          proxyTls: { signal } as ConnectionOptions,
+          factory: (origin, { connect }: Pool.Options) => new Pool(origin, { ...options, connect }),
+        })
+      : new Pool(server.origin, { ...options, connect: tls });
+    this.#open.set(pool, sockets);
+    return pool;
+  }
+}
