@@ -80,7 +80,8 @@ export class Pools {
           // Plain http is forwarded, not tunnelled: proxies commonly allow CONNECT to TLS ports only.
           proxyTunnel: false,
           requestTls: tls,
-          proxyTls: { signal } as ConnectionOptions,
+          // With options for the proxy's socket, undici would speak TLS to a SOCKS proxy.
+          proxyTls: proxy.protocol === "socks5:" ? undefined : ({ signal } as ConnectionOptions),
           factory: (origin, { connect }: Pool.Options) => new Pool(origin, { ...options, connect }),
         })
       : new Pool(server.origin, { ...options, connect: tls });
