@@ -16,3 +16,8 @@ export function painter(stream: { isTTY?: boolean } = process.stdout, env = proc
 export function printableJson(value: unknown, indent = 2): string {
   return JSON.stringify(value, undefined, indent).split("\n").map(printable).join("\n");
 }
+
+/** A remark beside the result. It goes to standard error, so that JSON output stays whole. */
+export function warn(text: string): void {
+  console.error(printable(text));
+}
