@@ -44,7 +44,8 @@ function alternatives(schema: OpenApiSchema, resolve: ResolveReference, indent: 
 
 function presentValues(schema: OpenApiSchema, resolve: ResolveReference, indent: string): string[] {
   if (schema.$ref) return [resolve(schema.$ref)];
-  if (schema.enum?.length) return schema.enum.map((value) => JSON.stringify(value));
+  const values = schema.enum ?? schema.allOf?.find((part) => part.enum)?.enum;
+  if (values?.length) return values.map((value) => JSON.stringify(value));
   if (schema["x-kubernetes-int-or-string"] || schema.format === "int-or-string") return ["string", "number"];
   switch (schema.type) {
     case "string":
@@ -59,8 +60,8 @@ function presentValues(schema: OpenApiSchema, resolve: ResolveReference, indent:
     }
     case "object": {
       if (Object.keys(schema.properties ?? {}).length > 0) return [printMembers(schema, resolve, indent)];
-      const values = typeof schema.additionalProperties === "object" ? schema.additionalProperties : {};
-      return [`Record<string, ${printType(values, resolve, indent)}>`];
+      const value = typeof schema.additionalProperties === "object" ? schema.additionalProperties : {};
+      return [`Record<string, ${printType(value, resolve, indent)}>`];
     }
     default: {
       // Beside a `type` these keywords only validate. Without one they carry the type; `allOf` wraps a lone `$ref`.

@@ -56,8 +56,7 @@ function crdOf(options: ResourceOptions<string, z.ZodType, z.ZodObject>): Crd {
       spec: { group, names, scope, versions: [{ name: version, served: true, storage: true, ...crdVersion(options) }] },
     };
   } catch (error) {
-    if (error instanceof SchemaError) error.message = `Cannot define ${options.kind}: ${error.message}`;
-    throw error;
+    throw error instanceof SchemaError ? new Error(`Cannot define ${options.kind}: ${error.message}`) : error;
   }
 }
 

@@ -44,7 +44,16 @@ export function stringSchema(schema: z.ZodType, path: string): OpenApiSchema {
   return { ...result, pattern, allOf: others.length > 0 ? others.map((each) => ({ pattern: each })) : undefined };
 }
 
-export function numberSchema(schema: z.ZodType): OpenApiSchema {
+export function numberSchema(schema: z.ZodType, path: string): OpenApiSchema {
+  for (const { _zod } of schema.def.checks ?? []) {
+    if (_zod.def.check !== "multiple_of") continue;
+    const { value } = _zod.def as z.core.$ZodCheckMultipleOfDef;
+    if (Number.isSafeInteger(value) && value !== 0) continue;
+    throw new SchemaError(
+      path,
+      `must be a multiple of ${value}, which the API server cannot check. Count in a smaller unit, or use .refine().`,
+    );
+  }
   const { type, minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf, allOf } = jsonSchema(schema);
   return { type, minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf, allOf };
 }

@@ -4,6 +4,7 @@ import type { OpenApiSchema } from "./openapi-schema.js";
 import { checkExtensions } from "./schema-checks.js";
 import { fieldPath, SchemaError } from "./schema-error.js";
 import { withMeta } from "./schema-meta.js";
+import { avoidQuirks } from "./schema-quirks.js";
 import { enumSchema, numberSchema, stringSchema } from "./schema-scalars.js";
 import { discriminatedSchema, isSameSchema, unionSchema } from "./schema-unions.js";
 
@@ -37,6 +38,7 @@ const maxDepth = 200;
 export function structuralSchema(schema: Schema, path: string): OpenApiSchema {
   const result = JSON.parse(JSON.stringify(convert(schema, path, []))) as OpenApiSchema;
   checkExtensions(result, path);
+  avoidQuirks(result);
   return result;
 }
 
@@ -74,7 +76,7 @@ function convertType(schema: z.ZodType, path: string, descend: Descend): OpenApi
     case "template_literal":
       return stringSchema(schema, path);
     case "number":
-      return numberSchema(schema);
+      return numberSchema(schema, path);
     case "boolean":
       return { type: "boolean" };
     case "enum":
