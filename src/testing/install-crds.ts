@@ -21,12 +21,7 @@ const servedSeconds = 30;
 /** Applies the CRDs and waits until discovery lists them. Returns whether any kind or version is new to the server. */
 export async function installCrds(client: Client, resources: readonly Installable[]): Promise<boolean> {
   if (resources.length === 0) return false;
-  const unserved = async (): Promise<Installable[]> => {
-    const served = new Set((await client.discover()).kinds.map(groupKind));
-    return resources.filter((resource) => !served.has(groupKind(resource)));
-  };
-  let waitingFor = await unserved();
-  const anyNew = waitingFor.length > 0;
+  const before = (await client.discover()).kinds;
   const results = await Promise.allSettled(resources.map((resource) => establish(client, resource)));
   const refusals = results.flatMap((result) =>
     result.status === "rejected" ? [(result.reason as Error).message] : [],
@@ -34,14 +29,16 @@ export async function installCrds(client: Client, resources: readonly Installabl
   if (refusals.length > 0) throw new Error(refusals.join("\n"));
 
   const deadline = Date.now() + servedSeconds * 1000;
-  while (waitingFor.length > 0) {
-    if (Date.now() > deadline) {
-      throw new Error(`After ${servedSeconds} s, discovery does not list ${waitingFor.map(groupKind).join(", ")}.`);
-    }
+  for (let served = before; ; served = (await client.discover()).kinds) {
+    const missing = resources.map(groupKind).filter((name) => !served.some((kind) => groupKind(kind) === name));
+    if (missing.length === 0) break;
+    if (Date.now() > deadline)
+      throw new Error(`After ${servedSeconds} s, discovery does not list ${missing.join(", ")}.`);
     await sleep(25);
-    waitingFor = await unserved();
   }
-  return anyNew;
+  return resources.some(
+    ({ apiVersion, kind }) => !before.some((old) => old.apiVersion === apiVersion && old.kind === kind),
+  );
 }
 
 async function establish(client: Client, { crd }: Installable): Promise<void> {

@@ -1,9 +1,10 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdir } from "node:fs/promises";
 import { basename, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import type { Stream } from "node:stream";
 
 // No handler runs after SIGKILL, so cleaning up is left to small shells that wait for a pipe to close. The kernel
 // closes it however the owner ends.
@@ -15,6 +16,23 @@ const tether = 'exec 4<&0 </dev/null; (read -r _ <&4; kill -s KILL 0) >/dev/null
 const janitor = 'read -r _; exec rm -rf -- "$1"';
 
 const linesKept = 15;
+
+/**
+ * Starts a process that is killed, with all that it started, when this one ends. Ctrl-C in the terminal does not
+ * reach it. `extra` becomes its descriptor 3.
+ */
+export function spawnTethered(
+  file: string,
+  args: readonly string[],
+  {
+    output,
+    extra,
+    ...options
+  }: { output: "pipe" | "inherit"; extra: "ipc" | Stream } & Pick<SpawnOptions, "cwd" | "env">,
+): ChildProcess {
+  const stdio: SpawnOptions["stdio"] = ["pipe", output, output, extra];
+  return spawn("/bin/sh", ["-c", tether, "trueup-tether", file, ...args], { ...options, stdio, detached: true });
+}
 
 export interface ProgramOptions {
   env?: NodeJS.ProcessEnv;
@@ -107,12 +125,7 @@ export class Workspace {
   run(file: string, args: readonly string[], { env, onLine }: ProgramOptions = {}): Program {
     const pipe = this.#janitor.stdin;
     if (!pipe?.writable) throw new Error(`Cannot start ${basename(file)}: the control plane has been stopped.`);
-    const child = spawn("/bin/sh", ["-c", tether, "trueup-tether", file, ...args], {
-      stdio: ["pipe", "pipe", "pipe", pipe],
-      detached: true,
-      cwd: this.path,
-      env,
-    });
+    const child = spawnTethered(file, args, { output: "pipe", extra: pipe, cwd: this.path, env });
     const program = new Program(basename(file), child, onLine);
     this.#programs.add(program);
     void program.ended.then(() => this.#programs.delete(program));
