@@ -1,0 +1,29 @@
+import { Command, InvalidArgumentError } from "commander";
+import type { DevFlags } from "./dev-session.js";
+import { logLevelOption } from "./run.js";
+
+function seconds(value: string): number {
+  const number = Number(value.replace(/s$/, ""));
+  if (!(number > 0 && number <= 86_400)) throw new InvalidArgumentError("Give seconds, above 0 and up to 86400.");
+  return number;
+}
+
+export function devCommand(): Command {
+  return new Command("dev")
+    .summary("run an operator on a throwaway local control plane")
+    .description(
+      "Start a local control plane, install the operator's CRDs, run it, reload it on edits, and show each change " +
+        "of status. Your own clusters are never touched.",
+    )
+    .argument("<file>", "the module whose default export is the operator")
+    .option(
+      "--apply <yaml>",
+      "apply this file (- for standard input) and wait for it to settle; may be repeated",
+      (file: string, earlier: string[] = []) => [...earlier, file],
+    )
+    .option("--exit", "stop after the last file; exit 1 if one did not become Ready")
+    .option("--timeout <seconds>", "how long each file has to become Ready", seconds, 60)
+    .addOption(logLevelOption().default("warn"))
+    .addHelpText("after", "\nExample:\n  trueup dev operator.ts --apply sample.yaml")
+    .action(async (file: string, flags: DevFlags) => (await import("./dev-session.js")).dev(file, flags));
+}

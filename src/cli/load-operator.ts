@@ -1,0 +1,43 @@
+import { statSync } from "node:fs";
+import { register } from "node:module";
+import { extname } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import type { MessagePort } from "node:worker_threads";
+import type { Operator } from "../operator/operator.js";
+
+/** The path of another module in this folder, in the source tree and in the build alike. */
+export function siblingModule(name: string): string {
+  return fileURLToPath(new URL(name + extname(import.meta.url), import.meta.url));
+}
+
+/** Imports an operator's file and returns its default export. Each file that it is made of is posted to `sources`. */
+export async function loadOperator(file: string, sources?: MessagePort): Promise<Operator> {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats) throw new Error(`${file} does not exist.`);
+  if (!stats.isFile()) throw new Error(`${file} is not a file. Name the module that exports the operator.`);
+
+  process.setSourceMapsEnabled(true);
+  if (/\.m?ts$/.test(file)) (await import("tsx/esm/api")).register();
+  register(pathToFileURL(siblingModule("import-hooks")), { data: sources, transferList: sources ? [sources] : [] });
+
+  let exports: { default?: { type?: unknown } | null };
+  try {
+    exports = await import(pathToFileURL(file).href);
+  } catch (cause) {
+    throw new Error(`Cannot load ${file}: ${describeFailure(cause)}`, { cause });
+  }
+  if (exports.default?.type !== "operator") {
+    throw new Error(`${file} exports no operator. End it with: export default operator({ name, controllers });`);
+  }
+  return exports.default as Operator;
+}
+
+/** The message on one line, with the innermost place in the author's own code in place of a stack. */
+function describeFailure(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  const ownFolder = fileURLToPath(new URL("..", import.meta.url));
+  const place = [...(error.stack ?? "").matchAll(/^ +at (?:.*? \()?(?:async )?((?:file:\/\/)?\/.*:\d+:\d+)\)?$/gm)]
+    .map(([, found = ""]) => (found.startsWith("file:") ? fileURLToPath(found) : found))
+    .find((found) => !found.includes("/node_modules/") && !found.startsWith(ownFolder));
+  return error.message.trim().replaceAll(/\s*\n\s*/g, " ") + (place ? ` (at ${place})` : "");
+}

@@ -1,0 +1,43 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { checkCommand } from "./check.js";
+import { devCommand } from "./dev.js";
+import { manifestsCommand } from "./manifests.js";
+import { runCommand } from "./run.js";
+import { printable } from "./terminal.js";
+import { whyCommand } from "./why.js";
+
+const { version, description } = createRequire(import.meta.url)("../../package.json") as Record<string, string>;
+
+const program = new Command("trueup")
+  .description(`${description}.`)
+  .version(`${version}`)
+  .showHelpAfterError("(add --help for usage)")
+  .exitOverride();
+
+for (const command of [devCommand(), runCommand(), manifestsCommand(), checkCommand(), whyCommand()]) {
+  program.addCommand(command.showHelpAfterError("(add --help for usage)").exitOverride());
+}
+
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  // A reader such as `head` has seen enough.
+  if (error.code !== "EPIPE") throw error;
+  process.exit();
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else {
+    const message = error instanceof Error ? error.message : String(error);
+    console.error(`error: ${message.split("\n").map(printable).join("\n")}`);
+    process.exitCode ||= 1;
+  }
+}
+
+// An operator's file may have left timers or sockets open. Output to a pipe is asynchronous, so it is flushed first.
+await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+process.exit();
