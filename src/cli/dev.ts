@@ -19,7 +19,7 @@ export function devCommand(): Command {
     .option(
       "--apply <yaml>",
       "apply this file (- for standard input) and wait for it to settle; may be repeated",
-      (file: string, earlier: string[] = []) => [...earlier, file],
+      (file: string, earlier?: string[]) => [...(earlier ?? []), file],
     )
     .option("--exit", "stop after the last file; exit 1 if one did not become Ready")
     .option("--timeout <seconds>", "how long each file has to become Ready", seconds, 60)

@@ -40,7 +40,9 @@ export async function findBinaries({ env, report, archive }: BinarySources): Pro
     return fillCache(fromConda, report, async (workspace, prefix) => {
       report(`Installing ${condaPackages.join(", ")} from conda-forge into ${fromConda}. This happens once.`);
       const args = ["create", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
-      const onLine = (line: string): void => void (line.trim() && report(`  ${line.trim()}`));
+      const onLine = (line: string): void => {
+        if (line.trim()) report(`  ${line.trim()}`);
+      };
       // The prefix is about to be renamed, so it has no place in the user's list of environments.
       const options = { env: { ...env, CONDA_REGISTER_ENVS: "false" }, onLine };
       await workspace.run(installer, [...args, ...condaPackages], options).succeeded();

@@ -53,7 +53,7 @@ export function start(file, args, { input, env, cwd = root, detached } = {}) {
     child.on("error", reject);
     child.on("close", (code, signal) => resolve({ code, signal, stdout: command.stdout, stderr: command.stderr }));
   });
-  Object.assign(command, { pid: child.pid, stdout: "", stderr: "", output: "" });
+  void Object.assign(command, { pid: child.pid, stdout: "", stderr: "", output: "" });
   for (const stream of ["stdout", "stderr"]) {
     child[stream].setEncoding("utf8").on("data", (text) => {
       command[stream] += text;

@@ -27,7 +27,7 @@ async function findResources() {
         }
       }
     } catch (error) {
-      console.error(`${file} does not load, so its CRDs are not installed: ${error}`);
+      console.error(`${file} does not load, so its CRDs are not installed: ${String(error)}`);
     }
   }
   return [...found.values()].map(({ resource }) => resource);
