@@ -2,12 +2,10 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { checkCommand } from "./check.js";
-import { checkCommand } from "./check.js";
 import { devCommand } from "./dev.js";
 import { manifestsCommand } from "./manifests.js";
 import { runCommand } from "./run.js";
 import { printable } from "./terminal.js";
-import { whyCommand } from "./why.js";
 import { whyCommand } from "./why.js";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json") as Record<string, string>;
