@@ -52,7 +52,7 @@ export class Reply {
     const status = statusOf({ ...refusal, retryAfterSeconds });
     this.start(code, {
       ...(plainText ? { "content-type": "text/plain; charset=utf-8" } : json),
-      ...(retryAfterSeconds !== undefined && { "retry-after": retryAfterSeconds }),
+      ...(retryAfterSeconds !== undefined && { "retry-after": String(retryAfterSeconds) }),
     });
     this.end(Buffer.from(`${plainText ? status.message : JSON.stringify(status)}\n`));
   }
