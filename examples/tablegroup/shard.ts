@@ -1,0 +1,52 @@
+import { childName, controller, defineResource, one } from "trueup";
+import { Service, StatefulSet } from "trueup/kinds";
+import { z } from "zod";
+
+export const Shard = defineResource({
+  apiVersion: "examples.trueup.dev/v1alpha1",
+  kind: "Shard",
+  spec: z.object({
+    databaseName: z.string().min(1),
+    shardName: z.string().min(1),
+    replicas: z.int32().min(0).default(1),
+  }),
+  status: z.object({ readyReplicas: z.int() }),
+  columns: [
+    { name: "Shard", jsonPath: ".spec.shardName" },
+    { name: "Ready Replicas", jsonPath: ".status.readyReplicas" },
+  ],
+});
+
+export const shards = controller(Shard, {
+  children: { service: one(Service), pods: one(StatefulSet, { after: ["service"] }) },
+
+  build: ({ parent: { metadata, spec }, draining }) => {
+    // A StatefulSet's name, with a suffix of 11 characters, has to fit in a label.
+    const name = childName({ limit: 52 }, metadata.name);
+    const labels = { "examples.trueup.dev/shard": name };
+    const env = [
+      { name: "POSTGRES_DB", value: spec.databaseName },
+      { name: "SHARD", value: spec.shardName },
+    ];
+    return {
+      service: Service.plan({
+        metadata: { name },
+        spec: { clusterIP: "None", selector: labels, ports: [{ name: "postgres", port: 5432 }] },
+      }),
+      pods: StatefulSet.plan({
+        metadata: { name },
+        spec: {
+          replicas: draining ? 0 : spec.replicas,
+          serviceName: name,
+          selector: { matchLabels: labels },
+          template: { metadata: { labels }, spec: { containers: [{ name: "postgres", image: "postgres:17", env }] } },
+        },
+      }),
+    };
+  },
+
+  // A StatefulSet counts a pod among its replicas until the pod is gone.
+  drained: ({ applied }) => !applied.pods.object?.status?.replicas,
+
+  status: ({ applied }) => ({ readyReplicas: applied.pods.object?.status?.readyReplicas ?? 0 }),
+});

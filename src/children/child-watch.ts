@@ -1,0 +1,111 @@
+import { groupKind, type Kind, type KindInfo } from "../kinds/kind.js";
+import type { KubeObject } from "../kinds/object.js";
+import type { Cache } from "../runtime/cache.js";
+import { Interests, type Round, type Topic } from "../runtime/interests.js";
+import { describeObject, formatKey } from "../runtime/key.js";
+import type { Loop } from "../runtime/loop.js";
+import { ownerKeys } from "../runtime/owner.js";
+import type { Runtime } from "../runtime/runtime.js";
+import { type Ref, refOf } from "./desired.js";
+
+/**
+ * Wakes one controller's parents when their children change, and knows which children the caches cannot vouch for.
+ * An owned child names its parent. A detached child, or an object that is in the way, is followed by name.
+ */
+export class ChildWatch {
+  readonly #runtime: Runtime;
+  readonly #loop: Loop;
+  readonly #caches = new Map<string, Cache>();
+  readonly #interests = new Interests<Topic>();
+  /** For each parent, the children that its next pass must read live. */
+  readonly #doubts = new Map<string, Map<string, Ref>>();
+
+  constructor(runtime: Runtime, loop: Loop, kinds: readonly Kind[]) {
+    this.#runtime = runtime;
+    this.#loop = loop;
+    for (const kind of kinds) this.#caches.set(groupKind(kind), runtime.caches.labelled(kind));
+    for (const cache of this.#caches.values()) this.#listen(cache);
+  }
+
+  get caches(): Cache[] {
+    return [...this.#caches.values()];
+  }
+
+  get size(): number {
+    return this.#interests.size + this.#doubts.size;
+  }
+
+  cacheOf(kind: Pick<KindInfo, "apiVersion" | "kind">): Cache | undefined {
+    return this.#caches.get(groupKind(kind));
+  }
+
+  begin(parent: string): Round<Topic> {
+    return this.#interests.begin(parent);
+  }
+
+  /** Wakes the parent when an object is no longer as the pass saw it, also if that has already happened. */
+  follow(round: Round<Topic>, parent: string, ref: Ref, seen: KubeObject): void {
+    const cache = this.cacheOf(ref.kind);
+    round.hold(ref.id, () => ({}));
+    if (!cache?.selects(seen)) return this.#watchName(round, parent, ref);
+    if (cache.get(ref.key)?.metadata.resourceVersion === seen.metadata.resourceVersion) return;
+    this.#loop.wake(parent, describeObject(ref.kind, ref.key));
+  }
+
+  #watchName(round: Round<Topic>, parent: string, ref: Ref): void {
+    const name = `${ref.id} by name`;
+    this.doubt(parent, ref);
+    round.hold(name, () => {
+      const { cache, close } = this.#runtime.caches.open(ref.kind, ref.key.namespace, ref.key.name);
+      const wake = (): void => {
+        for (const key of this.#interests.get(name)?.parents ?? [])
+          this.#loop.wake(key, describeObject(ref.kind, ref.key));
+      };
+      // The watch begins after the pass has read the object, so its first list may already be news.
+      cache.subscribe({ changed: ({ initial }) => !initial && wake(), reset: wake });
+      return { close };
+    });
+  }
+
+  doubt(parent: string, ref: Ref): void {
+    this.#doubts.set(parent, (this.#doubts.get(parent) ?? new Map<string, Ref>()).set(ref.id, ref));
+  }
+
+  /** Hands over a parent's doubts. A pass that cannot settle one must raise it again. */
+  takeDoubts(parent: string): Ref[] {
+    const doubts = [...(this.#doubts.get(parent)?.values() ?? [])];
+    this.#doubts.delete(parent);
+    return doubts;
+  }
+
+  forget(parent: string): void {
+    this.#interests.drop(parent);
+    this.#doubts.delete(parent);
+  }
+
+  #listen(cache: Cache): void {
+    const loop = this.#loop;
+    let blind = false;
+    cache.subscribe({
+      changed: (change) => {
+        const { object, before, after } = change;
+        const ref = refOf(cache.kind, object.metadata);
+        const owners = [before, after].flatMap((each) => (each ? ownerKeys(loop.parents.kind, each) : []));
+        for (const owner of owners) {
+          if (!loop.parents.get(owner)) continue;
+          // To a watch with a selector, a child that loses its label looks deleted.
+          if (!after && change.origin === undefined) this.doubt(formatKey(owner), ref);
+          loop.wake(formatKey(owner), describeObject(ref.kind, ref.key), change);
+        }
+        for (const key of this.#interests.get(ref.id)?.parents ?? []) {
+          loop.wake(key, describeObject(ref.kind, ref.key), change);
+        }
+      },
+      reset: () => {
+        const wasBlind = blind;
+        blind = cache.blindness(undefined) !== undefined;
+        if (blind || wasBlind) loop.wakeAll(`watch of ${cache.kind.kind}`);
+      },
+    });
+  }
+}

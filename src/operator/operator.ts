@@ -1,0 +1,58 @@
+import { groupKind } from "../kinds/kind.js";
+import type { Resource } from "../resource/resource.js";
+import type { Controller } from "../runtime/runtime.js";
+import { checkName } from "../runtime/settings.js";
+import type { RunningOperator, StartOptions } from "./start.js";
+
+export interface OperatorDefinition {
+  /** It labels the children and names the field managers, so it must not change. */
+  name: string;
+  controllers: readonly Controller[];
+  /** Resources whose CRDs it ships besides those that its controllers reconcile. */
+  resources?: readonly Resource[];
+}
+
+/** The description of an operator. It does nothing until it is started. */
+export interface Operator extends Required<OperatorDefinition> {
+  readonly type: "operator";
+  /** Resolves once it has read its credentials and begun to watch. */
+  start(options?: StartOptions): Promise<RunningOperator>;
+}
+
+export function operator(definition: OperatorDefinition): Operator {
+  const { name, controllers } = definition;
+  checkName("an operator", name);
+  checkControllers(name, controllers);
+  const reconciled = controllers.flatMap(({ kind }) => ("crd" in kind ? [kind as Resource] : []));
+  const resources = new Map([...reconciled, ...(definition.resources ?? [])].map((each) => [groupKind(each), each]));
+  const described: Operator = {
+    type: "operator",
+    name,
+    controllers,
+    resources: [...resources.values()],
+    // What only a running operator needs is loaded only then.
+    start: async (options = {}) => (await import("./start.js")).start(described, options),
+  };
+  return described;
+}
+
+function checkControllers(name: string, controllers: readonly Controller[]): void {
+  if (!Array.isArray(controllers as unknown) || controllers.some((each) => typeof each?.attach !== "function")) {
+    throw new Error(
+      `Operator "${name}": controllers must be a list of what controller() or plainController() returns.`,
+    );
+  }
+  for (const [index, one] of controllers.entries()) {
+    for (const other of controllers.slice(index + 1)) {
+      if (one.type === "declarative" && other.type === one.type && groupKind(one.kind) === groupKind(other.kind)) {
+        throw new Error(
+          `Operator "${name}" has two declarative controllers for ${one.kind.kind}, which would fight over its status. ` +
+            "Give one of them all the slots.",
+        );
+      }
+      if (one.name === other.name) {
+        throw new Error(`Operator "${name}" has two controllers named "${one.name}". Give one of them a name.`);
+      }
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import type { Action } from "../children/child-pass.js";
+import { describeExternal } from "../children/inventory.js";
+import type { KubeObject } from "../kinds/object.js";
+import type { EventRecorder } from "../runtime/events.js";
+import { describeObject } from "../runtime/key.js";
+import type { Logger } from "../runtime/log.js";
+import type { Conclusion } from "./stages.js";
+
+// An Event costs a write, so there is one only for trouble, and for what the status will soon no longer show.
+const eventful: Partial<Record<Action["verb"], [reason: string, text: string]>> = {
+  repair: ["DriftRepaired", "Reverted a change to"],
+  adopt: ["Adopted", "Adopted"],
+  drain: ["DrainRequested", "Asked for the drain of"],
+  delete: ["Deleted", "Deleted"],
+  release: ["Released", "Released"],
+};
+
+export interface Audience {
+  parent: KubeObject;
+  events: EventRecorder;
+  log: Logger;
+}
+
+export function describeAction(action: Action): string {
+  return "kind" in action ? describeObject(action.kind, action.key) : describeExternal(action);
+}
+
+/** `wasReady`: the parent was Ready at this generation, so a create may be making up for a loss. */
+export function announceAction({ parent, events, log }: Audience, action: Action, wasReady: boolean): void {
+  const { verb, slot } = action;
+  const child = describeAction(action);
+  log.debug({ stage: "apply", slot, verb, child }, "Wrote a child");
+  const [reason, text] = eventful[verb] ?? (wasReady && verb === "create" ? ["Created", "Created the missing"] : []);
+  if (reason) events.record(parent, { type: "Normal", reason, message: `${text} ${child}` });
+}
+
+/** Errors are told on every pass. `mask` hides secrets in their stacks. */
+export function announceErrors(audience: Audience, { causes }: Conclusion, mask: (text: string) => string): void {
+  const errors = causes.filter(({ rank }) => rank === "error");
+  for (const { message, error } of errors.slice(0, 5)) {
+    const source = error instanceof Error && error.cause instanceof Error ? error.cause : error;
+    audience.log.error({ stack: source instanceof Error ? mask(source.stack ?? "") : undefined }, message);
+  }
+  const [first] = errors;
+  if (first) audience.events.record(audience.parent, { type: "Warning", reason: first.reason, message: first.message });
+}
+
+/** Anything else is told when the status changes, so that a restart is quiet. */
+export function announceEnd(audience: Audience, { lifecycle }: Conclusion, changed: boolean, writes: number): void {
+  const { parent, events, log } = audience;
+  const { ready, stalled, reason, message } = lifecycle;
+  const trouble = changed && (stalled || reason === "DrainOverdue");
+  const level = trouble ? "warn" : changed || writes > 0 ? "info" : "debug";
+  log[level]({ generation: parent.metadata.generation, ready, reason, writes }, message);
+  if (trouble) events.record(parent, { type: "Warning", reason, message });
+}

@@ -1,0 +1,79 @@
+import { checkSlots } from "../children/check-slots.js";
+import type { Plan } from "../children/plan.js";
+import type { Slots } from "../children/slot.js";
+import type { CustomObject, Resource } from "../resource/resource.js";
+import { lifecycleConditions } from "../resource/stored-format.js";
+import { kindOfRead, type Reads } from "../runtime/reader.js";
+import type { Controller, Runtime } from "../runtime/runtime.js";
+import { checkConcurrency, checkName, checkSeconds } from "../runtime/settings.js";
+import type { Definition, Report } from "./definition.js";
+import { permissionsOf } from "./permissions.js";
+import { type Preview, Reconciler } from "./reconciler.js";
+
+declare const stageTypes: unique symbol;
+
+/** A controller made by `controller`. `Types` lets the test kit type its stages. */
+export interface DeclarativeController<Types = unknown> extends Controller {
+  readonly type: "declarative";
+  readonly kind: Resource;
+  readonly definition: Definition;
+  /** Runs one pass for every parent, with dry runs in place of writes. For the operator's use. */
+  preview(runtime: Runtime): Promise<Preview[]>;
+  readonly [stageTypes]?: Types;
+}
+
+/** Declares what a parent of this resource should cause to exist. A mistake in the declaration throws at once. */
+export function controller<
+  Name extends string,
+  Spec,
+  SpecInput,
+  Status,
+  S extends Slots,
+  Built extends Plan<S>,
+  R extends Reads = Record<never, never>,
+  Resolved = undefined,
+  Validated = void,
+  const Reported extends Report<Status> = Report<Status>,
+>(
+  resource: Resource<Name, Spec, SpecInput, Status>,
+  typed: Definition<CustomObject<Name, Spec, Status>, Status, S, R, Resolved, Validated, Built, Reported>,
+): DeclarativeController<{ spec: SpecInput; status: Status; slots: S; resolved: Resolved }> {
+  const kind = resource as unknown as Resource;
+  const definition = typed as unknown as Definition;
+  if (!kind?.crd)
+    throw new Error("controller() takes a kind made by defineResource(). For others, use plainController().");
+  const { name = kind.kind.toLowerCase() } = definition;
+  checkName("a controller", name);
+  checkDefinition(name, kind, definition);
+  return {
+    type: "declarative",
+    name,
+    kind,
+    definition,
+    watched: [kind],
+    permissions: permissionsOf(kind, definition),
+    attach: (runtime) => new Reconciler(runtime, name, kind, definition).loop,
+    preview: (runtime) => new Reconciler(runtime, name, kind, definition).preview(),
+  };
+}
+
+function checkDefinition(name: string, kind: Resource, definition: Definition): void {
+  const { children, reads = {}, polarity = {}, concurrency, timeoutSeconds } = definition;
+  const refuse = (mistake: string): never => {
+    throw new Error(`Controller "${name}": ${mistake}`);
+  };
+  if (!children || typeof definition.build !== "function") refuse("children and build are required.");
+  checkConcurrency(name, concurrency);
+  checkSeconds(`Controller "${name}": timeoutSeconds`, timeoutSeconds);
+  checkSlots(name, kind, children);
+  for (const [read, value] of Object.entries(reads)) {
+    if (typeof (value && kindOfRead(value))?.plural !== "string") {
+      refuse(`reads.${read} must be a kind, or { kind, crossNamespace: true }.`);
+    }
+  }
+  for (const [type, value] of Object.entries(polarity)) {
+    if (lifecycleConditions.some((each) => each === type)) refuse(`${type} is the framework's, and takes no polarity.`);
+    if (value !== "positive" && value !== "negative")
+      refuse(`the polarity of ${type} must be "positive" or "negative".`);
+  }
+}

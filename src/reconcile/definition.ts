@@ -1,0 +1,103 @@
+import type { AppliedSlots } from "../children/applied.js";
+import type { Slot, Slots } from "../children/slot.js";
+import type { Condition } from "../kinds/object.js";
+import type { CustomObject } from "../resource/resource.js";
+import type { lifecycleConditions } from "../resource/stored-format.js";
+import type { Logger } from "../runtime/log.js";
+import type { Readers, Reads } from "../runtime/reader.js";
+
+/** What the framework is about to say of the parent. */
+export interface Verdict {
+  readonly ready: boolean;
+  readonly stalled: boolean;
+  /** Ready's reason, such as `Succeeded`, `WaitingForChildren` or `Deleting`. */
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** One of the author's own conditions. The framework adds its time and generation. */
+export interface OwnCondition {
+  readonly type: string;
+  readonly status: Condition["status"] | boolean;
+  readonly reason?: string | undefined;
+  readonly message?: string | undefined;
+}
+
+export type Polarity = "positive" | "negative";
+
+/** What `status` returns. */
+export type Report<Status> = { readonly [Field in keyof Status]?: DeepReadonly<Status[Field]> | undefined } & {
+  readonly conditions?: readonly OwnCondition[];
+};
+
+type DeepReadonly<T> = T extends object ? { readonly [K in keyof T]: DeepReadonly<T[K]> } : T;
+
+/** Shows up in the compiler's message. */
+interface Mistake<Explanation extends string> {
+  mistake: Explanation;
+}
+
+type KeysOf<T> = T extends unknown ? keyof T : never;
+
+// The compiler checks no excess properties in what a callback returns.
+type Without<Returned, Allowed, Why extends string> = [Exclude<KeysOf<Returned>, Allowed>] extends [never]
+  ? unknown
+  : Mistake<`"${Exclude<KeysOf<Returned>, Allowed> & string}" ${Why}`>;
+
+type ConditionTypes<R> = R extends { conditions?: readonly { type: infer Type }[] } ? Type : never;
+type Reserved<R> = Extract<ConditionTypes<R>, (typeof lifecycleConditions)[number]>;
+type NoLifecycle<R> = [Reserved<R>] extends [never] ? unknown : Mistake<`the framework sets ${Reserved<R>}`>;
+type Synchronous<Returned> = [Extract<Returned, PromiseLike<unknown>>] extends [never]
+  ? unknown
+  : Mistake<"only resolve may be async">;
+
+/** What `build` gets: the result of `validate` or, where that is nothing, of `resolve`. */
+export type InputsOf<Resolved, Validated> = Validated extends void ? Resolved : Validated;
+
+export interface ResolveContext<Parent, R extends Reads> {
+  parent: Parent;
+  read: Readers<R>;
+  /** Shows a message in the parent's status while the stage runs. */
+  progress: (message: string) => Promise<void>;
+  log: Logger;
+  /** Aborts at the deadline, and when the operator stops. */
+  signal: AbortSignal;
+}
+
+export interface Definition<
+  Parent = CustomObject,
+  Status = object,
+  S extends Slots = Slots,
+  R extends Reads = Reads,
+  Resolved = unknown,
+  Validated = unknown,
+  Built = unknown,
+  Reported = unknown,
+> {
+  /** Part of the field manager, so it must not change. Default: the kind in lower case. */
+  name?: string;
+  /** Passes at once, each for another parent. Default: 16. */
+  concurrency?: number;
+  /** Deadline of `resolve`. Default: 30. */
+  timeoutSeconds?: number;
+  /** The kinds that `resolve` may read. */
+  reads?: R;
+  /** The slots, in the order in which they are applied. */
+  children: S & Record<string, Slot<NoInfer<keyof S & string>>>;
+  /** Own conditions that decide Ready: a positive one must be True, and a negative one must not. */
+  polarity?: Readonly<Record<string, Polarity>>;
+
+  /** Gathers the inputs. The only stage that may wait for I/O. */
+  resolve?: (context: ResolveContext<Parent, NoInfer<R>>) => Resolved | Promise<Resolved>;
+  /** Checks the spec and the inputs. What it returns, if anything, replaces the inputs. */
+  validate?: ((context: { parent: Parent; inputs: NoInfer<Resolved> }) => Validated) & NoInfer<Synchronous<Validated>>;
+  /** Says what should exist in every slot. `draining`: the parent has been asked to drain. */
+  build: ((context: { parent: Parent; inputs: NoInfer<InputsOf<Resolved, Validated>>; draining: boolean }) => Built) &
+    NoInfer<Without<Built, keyof S, "is not a slot">>;
+  /** The author's part of the status, from what was observed. It runs on every pass. */
+  status?: ((context: { parent: Parent; applied: AppliedSlots<NoInfer<S>>; verdict: Verdict }) => Reported) &
+    NoInfer<Without<Reported, keyof Status | "conditions", "is not a field of the status schema">> &
+    NoInfer<NoLifecycle<Reported> & Synchronous<Reported>>;
+  /** What else must hold, once the children are ready, before a draining parent reports `ReadyForDeletion`. */
+  drained?: (context: { parent: Parent; applied: AppliedSlots<NoInfer<S>> }) => boolean;
+}

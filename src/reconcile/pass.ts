@@ -1,0 +1,239 @@
+import { appliedOf, type Results } from "../children/applied.js";
+import { applySlots } from "../children/apply-slots.js";
+import { type Cause, causeOf, forCleanup, Superseded } from "../children/cause.js";
+import type { Action, ChildPass, Memory } from "../children/child-pass.js";
+import type { ChildWatch } from "../children/child-watch.js";
+import { ChildWriter, isRejection } from "../children/child-writer.js";
+import { Inventory } from "../children/inventory.js";
+import { leftovers } from "../children/leftovers.js";
+import type { SlotPlans } from "../children/plan.js";
+import type { Work } from "../children/retire.js";
+import { Snapshot } from "../children/snapshot.js";
+import { cleanUp } from "../children/tear-down.js";
+import type { CustomObject, Resource } from "../resource/resource.js";
+import { withDeadline } from "../runtime/concurrency.js";
+import { Waiting } from "../runtime/interruption.js";
+import { formatKey } from "../runtime/key.js";
+import type { Logger } from "../runtime/log.js";
+import type { ReadTracker, TrackedPass } from "../runtime/read-tracker.js";
+import { readersFor } from "../runtime/reader.js";
+import { isSecret, Redactor } from "../runtime/redactor.js";
+import type { Runtime } from "../runtime/runtime.js";
+import { failSpan, inSpan } from "../runtime/trace.js";
+import { ownedFields } from "../runtime/trim.js";
+import { announceAction, announceEnd, announceErrors, type Audience } from "./announce.js";
+import type { Definition } from "./definition.js";
+import { finalStatus, inventoryStatus } from "./next-status.js";
+import { type ParentAccess, ParentWriter } from "./parent-writer.js";
+import { Progress } from "./progress.js";
+import { type Situation, situationOf } from "./situation.js";
+import { build, type Conclusion, conclude, parseParent, synchronous, validate, withoutReport } from "./stages.js";
+import type { Findings } from "./verdict.js";
+
+/** What a pass needs of its controller. */
+export interface PassSetting extends ParentAccess {
+  runtime: Runtime;
+  resource: Resource;
+  definition: Definition;
+  children: ChildWatch;
+  tracker: ReadTracker;
+  memory: Memory;
+  log: Logger;
+}
+
+/** One run of the stages for one parent. */
+export class Pass {
+  readonly actions: Action[] = [];
+  /** When something that no watch announces needs another look. */
+  recheckSeconds: number | undefined;
+  readonly #setting: PassSetting;
+  readonly #situation: Situation;
+  readonly #audience: Audience;
+  readonly #redactor = new Redactor();
+  readonly #causes: Cause[] = [];
+  readonly #writer: ParentWriter;
+  readonly #progress: Progress;
+  readonly #reads: TrackedPass;
+  readonly #work: Work;
+  /** The parent as the author sees it: with its spec parsed, if it parses. */
+  #parent: CustomObject;
+
+  constructor(setting: PassSetting, parent: CustomObject) {
+    this.#setting = setting;
+    this.#parent = parent;
+    this.#situation = situationOf(parent);
+    this.#audience = { parent, events: setting.runtime.events, log: setting.log };
+    this.#writer = new ParentWriter(setting, parent);
+    this.#progress = new Progress(this.#writer, this.#situation.generation, this.#situation.suspended);
+    this.#reads = setting.tracker.begin(formatKey(parent.metadata), this.#redactor);
+    const pass = this.#childPass();
+    const snapshot = new Snapshot(pass, setting.children);
+    this.#work = { pass, snapshot, writer: new ChildWriter(pass, snapshot) };
+  }
+
+  /** `superseded`: the parent has changed so that another pass must take over. */
+  async run(): Promise<Conclusion | "superseded" | "gone"> {
+    try {
+      const plans = await this.#plan();
+      const results = await this.#stage("apply", () => this.#apply(plans));
+      for (const slot of results?.values() ?? []) this.#causes.push(...slot.flatMap(({ cause }) => cause ?? []));
+      if (this.#situation.life === "deleting" && this.#causes.length === 0) {
+        if (await this.#stage("apply", () => this.#writer.dropFinalizer())) return "gone";
+      }
+      return await inSpan("status", {}, () => this.#report(results ?? new Map()));
+    } catch (error) {
+      if (!(error instanceof Superseded)) throw error;
+      await this.#writer.rescue(this.#situation.generation, this.#work.pass.inventory.entries).catch(() => {});
+      return "superseded";
+    } finally {
+      this.#progress.end();
+      this.#reads.end();
+      this.#work.snapshot.end();
+    }
+  }
+
+  /** Resolve, validate and build. A deleted parent skips them, so that its cleanup cannot depend on them. */
+  async #plan(): Promise<SlotPlans | undefined> {
+    const { resource, definition, runtime } = this.#setting;
+    const { life } = this.#situation;
+    let stage = "resolve";
+    try {
+      const parent = (this.#parent = parseParent(resource, this.#parent));
+      if (life === "deleting") return undefined;
+      const resolved = definition.resolve && (await inSpan(stage, {}, () => this.#resolve()));
+      const inputs = await inSpan((stage = "validate"), {}, () => validate(definition, parent, resolved));
+      const owner = { operator: runtime.operator, kind: resource, parent };
+      const plans = await inSpan((stage = "build"), {}, () => build(definition, owner, inputs, life === "draining"));
+      for (const { children } of plans.values()) {
+        for (const { kind, body } of children) if (isSecret(kind)) this.#redactor.add(body);
+      }
+      return plans;
+    } catch (error) {
+      if (life !== "deleting") this.#fail(error, stage);
+      return undefined;
+    }
+  }
+
+  #resolve(): Promise<unknown> {
+    const { definition, runtime, log } = this.#setting;
+    const parent = this.#parent;
+    const source = this.#reads.source(this.#situation.forced);
+    const read = readersFor(definition.reads ?? {}, parent.metadata.namespace, source);
+    return withDeadline(definition.timeoutSeconds ?? 30, runtime.signal, (signal) =>
+      definition.resolve?.({ parent, read, progress: this.#work.pass.progress, log, signal }),
+    );
+  }
+
+  async #apply(plans: SlotPlans | undefined): Promise<Results> {
+    const { life, orphans } = this.#situation;
+    const { pass, snapshot } = this.#work;
+    await snapshot.take();
+    if (life === "deleting") return cleanUp(this.#work);
+    if (orphans) await pass.holdFinalizer();
+    const results = await applySlots(this.#work, plans);
+    // A parent that never got as far as a child has nothing to drain, whatever kept it from planning.
+    if (life === "draining" && snapshot.members().length + pass.inventory.externals.length === 0)
+      this.#causes.length = 0;
+    return results;
+  }
+
+  async #report(results: Results): Promise<Conclusion> {
+    const { definition, dryRun } = this.#setting;
+    const { life, suspended, settled } = this.#situation;
+    const mask = (cause: Cause): Cause => ({ ...cause, message: this.#redactor.mask(cause.message) });
+    for (const result of [...results.values()].flat()) result.cause &&= mask(result.cause);
+    const applied = appliedOf(definition.children, results);
+    if (life === "draining" && this.#causes.length === 0)
+      await this.#stage("drained", () => this.#checkDrained(applied));
+    const notes = life === "living" ? leftovers(this.#work) : [];
+    const findings: Findings = { life, suspended, settled, causes: this.#causes.map(mask), notes };
+    let conclusion = conclude(definition, this.#parent, applied, findings, mask);
+    if (dryRun) return conclusion;
+
+    this.#progress.end();
+    let changed: boolean;
+    try {
+      changed = await this.#writeStatus(conclusion).catch((error: unknown) => {
+        if (!isRejection(error)) throw error;
+        conclusion = withoutReport(findings, mask(causeOf(error, "status")));
+        return this.#writeStatus(conclusion);
+      });
+    } finally {
+      if (!this.#setting.runtime.signal.aborted)
+        announceErrors(this.#audience, conclusion, (text) => this.#redactor.mask(text));
+    }
+    announceEnd(this.#audience, conclusion, changed, this.actions.length);
+    return conclusion;
+  }
+
+  #checkDrained(applied: Record<string, unknown>): void {
+    const { drained } = this.#setting.definition;
+    if (!drained || synchronous("drained", drained({ parent: this.#parent, applied: applied as never }))) return;
+    this.#causes.push(forCleanup("The controller's drained rule does not hold yet"));
+  }
+
+  #writeStatus(conclusion: Conclusion): Promise<boolean> {
+    const ending = { ...conclusion, ...this.#situation, inventory: this.#work.pass.inventory.entries };
+    return this.#writer.writeStatus((parent) =>
+      finalStatus(parent, ownedFields(parent, this.#setting.manager, "status"), ending),
+    );
+  }
+
+  /** Runs a stage, and makes a cause of what it throws. */
+  #stage<T>(name: string, work: () => T | Promise<T>): Promise<T | undefined> {
+    this.#progress.entered(name);
+    return inSpan(name, {}, async () => {
+      try {
+        return await work();
+      } catch (error) {
+        this.#fail(error, name);
+        return undefined;
+      }
+    });
+  }
+
+  #fail(error: unknown, stage: string): void {
+    const cause = causeOf(error, stage);
+    if (error instanceof Waiting) this.#recheckIn(error.options.recheckSeconds);
+    else failSpan(this.#redactor.mask(cause.message));
+    this.#causes.push(cause);
+  }
+
+  #recheckIn(seconds: number | undefined): void {
+    if (seconds !== undefined) this.recheckSeconds = Math.min(seconds, this.recheckSeconds ?? Infinity);
+  }
+
+  #childPass(): ChildPass {
+    const { runtime, resource, definition, manager, origin, memory, log, dryRun } = this.#setting;
+    const { generation, life, suspended, wasReady, wary } = this.#situation;
+    const parent = this.#parent;
+    const inventory = new Inventory(parent.metadata.uid, parent.status?.inventory ?? [], async (entries) => {
+      await this.#writer.writeStatus((current) => inventoryStatus(current, generation, entries));
+    });
+    return {
+      runtime,
+      operator: runtime.operator,
+      manager,
+      origin,
+      kind: resource,
+      parent,
+      slots: definition.children,
+      inventory,
+      memory,
+      log,
+      dryRun,
+      suspended,
+      draining: life === "draining",
+      wary,
+      reads: (live) => this.#reads.source(live),
+      holdFinalizer: () => this.#writer.holdFinalizer(),
+      progress: (message) => this.#progress.publish(this.#redactor.mask(message)),
+      working: () => this.#progress.working(),
+      recheckIn: (seconds) => this.#recheckIn(seconds),
+      did: (action) => {
+        this.actions.push(action);
+        if (!dryRun) announceAction(this.#audience, action, wasReady);
+      },
+    };
+  }
+}
