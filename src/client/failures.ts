@@ -15,6 +15,12 @@ export interface Status {
 
 const plainTextLimit = 300;
 
+// The server quotes the whole object that a bad patch would give, and any value of the wrong type in an apply.
+// The first is long and differs each time, and either may be a Secret's.
+const quotedValue = /Invalid value: "[^"\\]*(?:\\.[^"\\]*)*"/;
+const quotedPatch = new RegExp(`patch: ${quotedValue.source}`);
+const mistypedValue = /, got .*/s;
+
 export function refusalOfAnswer(subject: Subject, { code, text }: Answer): ApiError {
   const status = parseStatus(text);
   if (status) return refusal(subject, { ...status, code });
@@ -30,7 +36,11 @@ export function refusalOfAnswer(subject: Subject, { code, text }: Answer): ApiEr
 export function refusal(subject: Subject, { code = 500, reason, message, details }: Status): ApiError {
   const { kind, subresource } = subject;
   const phrase = STATUS_CODES[code] ?? "Unknown";
-  let said = message || phrase;
+  const causes = (details?.causes ?? []).map((cause) =>
+    cause.field === "patch" ? { ...cause, message: cause.message?.replace(quotedValue, "Invalid value") } : cause,
+  );
+  let said = (message || phrase).replace(quotedPatch, "patch: Invalid value");
+  if (kind?.kind === "Secret") said = said.replace(mistypedValue, "");
   // A 404 about an object, or about its namespace, names it. One about the route does not.
   const unserved = code === 404 && kind !== undefined && !details?.name;
   if (unserved) {
@@ -45,7 +55,7 @@ export function refusal(subject: Subject, { code = 500, reason, message, details
   return new ApiError(`${describe(subject)}: ${said}`, {
     code,
     reason: unserved ? "KindNotServed" : reason || phrase.replaceAll(" ", ""),
-    causes: details?.causes ?? [],
+    causes,
   });
 }
 

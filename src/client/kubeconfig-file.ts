@@ -85,7 +85,12 @@ export function parseKubeconfig(path: string, source: string): KubeconfigFile {
 function parseYaml(path: string, source: string): unknown {
   if (source.includes("\0")) throw kubeconfigError(path, "not UTF-8 text. Save it as UTF-8.");
   const lineCounter = new LineCounter();
-  const document = parseDocument(source, { lineCounter, merge: true, uniqueKeys: false, logLevel: "error" });
+  const document = parseDocument(source.replace(/\r\n?/g, "\n"), {
+    lineCounter,
+    merge: true,
+    uniqueKeys: false,
+    logLevel: "error",
+  });
   // kubectl reads the first document and ignores the rest.
   const fault = document.errors.find((error) => error.code !== "MULTIPLE_DOCS");
   if (fault) {

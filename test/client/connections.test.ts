@@ -12,7 +12,7 @@ describe.concurrent("connections", () => {
     const { proxy, proxied, key, put, watch } = await behindProxy(t);
     const watches = [await watch(), await watch()];
     // Requests until just before the watches' end keep their sockets from idling out.
-    const busy = setInterval(() => proxied.text("/version").catch(() => {}), 5000);
+    const busy = setInterval(() => void proxied.text("/version").catch(() => {}), 5000);
     t.onTestFinished(() => clearInterval(busy));
     await Promise.all(Array.from({ length: 20 }, () => proxied.text("/version")));
     proxy.goSilent();

@@ -120,7 +120,7 @@ describe.concurrent("the fault proxy", () => {
     await t.expect(write).rejects.toMatchObject({ name: "ConnectionError" });
     await t.expect.poll((await watch()).names).toEqual(["a"]);
     t.expect(await proxied.find(ConfigMap, key("lost"))).toBeUndefined();
-    t.expect(await Promise.race([deaf.ended, deaf.events])).toEqual([]);
+    t.expect(await Promise.race([deaf.ended, Promise.resolve(deaf.events)])).toEqual([]);
   });
 
   test("can keep new connections silent until lifted", async (t) => {

@@ -234,6 +234,7 @@ describe.concurrent("connecting", () => {
   });
 
   test.for([
+    ["with bare carriage returns", (text) => text.replaceAll("\n", "\r")],
     ["as Windows saves it", (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`],
     [
       "with markers, comments and unknown fields",

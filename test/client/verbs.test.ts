@@ -162,7 +162,7 @@ describe.concurrent("the client", () => {
         client.find(Ghost, key).catch((error) => error),
         client.delete(Ghost, key).catch((error) => error),
         client.list(Ghost).catch((error) => error),
-        (await follow(client, Ghost, { resourceVersion: "1" })).ended,
+        follow(client, Ghost, { resourceVersion: "1" }).then(({ ended }) => ended),
       ]);
       for (const error of errors) {
         t.expect(error).toMatchObject({ code: 404, reason: "KindNotServed" });
@@ -170,6 +170,22 @@ describe.concurrent("the client", () => {
       }
     },
   );
+
+  test("an error never repeats a Secret's values, though the server quotes them", async (t) => {
+    const metadata = { namespace: await newNamespace("client"), name: "a" };
+    await client.create(Secret, { metadata, data: { stored: "c2VzYW1l" } });
+    for (const [write, kept] of [
+      [() => client.apply(Secret, { metadata, stringData: { pin: 987654321 } }), ".stringData.pin: expected string"],
+      [() => client.apply(Secret, { metadata, stringData: "a\nsesame" }), ".stringData: expected map"],
+      [() => client.patch(Secret, metadata, { data: { a: '"sesame"!' } }), "illegal base64"],
+      [() => client.patch(Secret, metadata, { metadata: { labels: { a: 1 } } }), "metadata.labels"],
+      [() => client.patch(Secret, metadata, { data: { a: ["sesame"] } }, { type: "strategic" }), "Invalid value"],
+    ]) {
+      const { message, causes } = await write().catch((error) => error);
+      t.expect(message).toContain(kept);
+      t.expect(JSON.stringify([message, causes])).not.toMatch(/sesame|c2VzYW1l|987654321/);
+    }
+  });
 
   test("a 403 says who was refused what", async (t) => {
     const namespace = await newNamespace("client");
