@@ -6,6 +6,7 @@ import { checkLive, checkVersion, type LiveResult } from "../status/live-check.j
 import type { CheckFlags } from "./check.js";
 import { followSelector } from "./follow-selection.js";
 import { fetchSelected, readFiles, type Selection, withCluster } from "./selection.js";
+import { shutdownSignal } from "./shutdown-signal.js";
 import { painter, printable, printableJson, warn } from "./terminal.js";
 
 interface Report extends LiveResult {
@@ -48,7 +49,7 @@ async function watch(selection: Selection, flags: CheckFlags): Promise<void> {
   if (selection.selectors.length === 0) throw new Error("there are no objects to watch");
 
   const stop = new AbortController();
-  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stop.abort());
+  void shutdownSignal().then(() => stop.abort());
   let [judged, failed] = [0, 0];
   process.exitCode = 0;
 

@@ -4,6 +4,13 @@ import { kubectlSchema } from "./yaml-schema.js";
 const maxDepth = 200;
 const aliasAllowance = 4 * 2 ** 20;
 
+/** What comes along when text is pasted from a page. The parser stumbles over it a line or two later. */
+const strayText = [
+  [/^```/, "a Markdown code fence"],
+  [/^\s*\/\//, "a // comment, which neither JSON nor YAML allows"],
+  [/(^ *|:)\u00A0/, "a no-break space where a plain one belongs"],
+] as const;
+
 /** Something wrong at a line of the input. The message never quotes a value, which might be a Secret's. */
 export class InputError extends Error {
   readonly line: number;
@@ -90,8 +97,11 @@ function parseYaml(text: string, firstLine: number): Document[] {
     return documents;
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    const lastLine = text.trimEnd().split("\n").length - 1;
-    throw new InputError(firstLine + Math.min(error.mark?.line ?? 0, lastLine), describeCause(error.reason));
+    const read = text.trimEnd().split("\n", (error.mark?.line ?? 0) + 1);
+    const stray = read.findIndex((line, at) => at >= read.length - 3 && strayText.some(([form]) => form.test(line)));
+    const hint = strayText.find(([form]) => form.test(read[stray] ?? ""))?.[1];
+    const cause = describeCause(error.reason) + (hint ? `; line ${firstLine + stray} has ${hint}` : "");
+    throw new InputError(firstLine + read.length - 1, cause);
   }
 }
 

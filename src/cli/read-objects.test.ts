@@ -56,6 +56,10 @@ test.each([
   [`${yaml("a")}data:\n\tx: 1`, /in.yaml:6: tab/],
   [`${yaml("a")}${yaml("b")}`, /in.yaml:5: a key is given twice/],
   [`${yaml("a")}---\n# note\n\nkind: Secret`, /in.yaml:8: this object has no apiVersion/],
+  [`${yaml("a")}  generation: n/a`, /in.yaml:1: metadata.generation is not a whole number/],
+  [`\`\`\`yaml\n${yaml("a")}\`\`\``, /line 1 has a Markdown code fence/],
+  [yaml("a").replace(" ", "\u00A0"), /line 1 has a no-break space/],
+  [`// mine\n${json(a)}`, /line 1 has a \/\/ comment/],
   [yaml("123"), /in.yaml:1: metadata.name is not a string/],
   [
     "kind: List\nitems:\n- {apiVersion: v1, kind: X, metadata: {name: a}}\n- kind: X\n  apiVersion: v1",

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { getSystemErrorMap } from "node:util";
+import { generationOf } from "../status/conditions.js";
 import { isRecord, listAt, textAt, valueAt } from "../status/fields.js";
 import { type Document, InputError, parseDocuments } from "./parse-documents.js";
 
@@ -74,6 +75,9 @@ function objectsIn(document: Document, value: unknown, path: (string | number)[]
     if (found === "" && field !== "metadata.namespace") throw refuse(`this object has no ${field}`);
   }
   const metadata = object.metadata as Record<string, unknown>;
+  // Read as absent, it would make every status look up to date.
+  if ("generation" in metadata && generationOf(object) === undefined)
+    throw refuse("metadata.generation is not a whole number");
   if (!metadata.namespace) delete metadata.namespace;
   for (const condition of listAt(object, "status", "conditions")) {
     if (isRecord(condition) && typeof condition.status === "boolean")

@@ -18,7 +18,7 @@ export function withSelection(command: Command): Command {
     .option(
       "-f, --filename <file>",
       "a YAML or JSON file, or - for standard input; may be repeated",
-      (file, files: string[] = []) => [...files, file],
+      (file, files: string[] | undefined) => [...(files ?? []), file],
     )
     .option("-n, --namespace <name>", "the namespace (default: the context's)")
     .option("-A, --all-namespaces", "every object of KIND, in all namespaces")

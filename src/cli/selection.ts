@@ -82,7 +82,8 @@ function resolveKind(discovery: Discovery, typed: string): Kind {
   const inGroup = (kind: Kind) =>
     (!version && !group) || groupOf(kind) === group || groupOf(kind).startsWith(`${group}.`);
   const fullNames = (kind: DiscoveredKind) => [kind.plural, kind.singular, kind.kind.toLowerCase()];
-  const kinds = discovery.kinds.filter(inGroup);
+  const exactFirst = (a: Kind, b: Kind) => Number(groupOf(b) === group) - Number(groupOf(a) === group);
+  const kinds = discovery.kinds.filter(inGroup).sort(exactFirst);
   const kind =
     kinds.find((each) => fullNames(each).includes(name)) ?? kinds.find((each) => each.shortNames.includes(name));
   if (!kind) throw unknownKind(discovery, typed);

@@ -17,7 +17,8 @@ function readCondition(entry: unknown): Condition | [] {
   for (const field of ["reason", "message", "lastTransitionTime"]) {
     if (typeof condition[field] !== "string") delete condition[field];
   }
-  if (!Number.isInteger(condition.observedGeneration)) delete condition.observedGeneration;
+  condition.observedGeneration = integerAt(entry, "observedGeneration");
+  if (condition.observedGeneration === undefined) delete condition.observedGeneration;
   return condition as unknown as Condition;
 }
 

@@ -16,8 +16,10 @@ export function textAt(object: unknown, ...path: string[]): string | undefined {
   return typeof value === "string" && value !== "" ? value : undefined;
 }
 
+/** Digits in quotes count too: people type them, and some operators store their generation so. */
 export function integerAt(object: unknown, ...path: string[]): number | undefined {
   const value = valueAt(object, ...path);
+  if (typeof value === "string" && /^-?\d{1,15}$/.test(value)) return Number(value);
   return typeof value === "number" && Number.isInteger(value) ? value : undefined;
 }
 
