@@ -1,7 +1,6 @@
-import { setMaxListeners } from "node:events";
-import { isIP } from "node:net";
+import { isIP, Socket } from "node:net";
 import { checkServerIdentity, createSecureContext, type ConnectionOptions } from "node:tls";
-import { Pool, ProxyAgent, type Dispatcher } from "undici";
+import { buildConnector, Pool, ProxyAgent, type Dispatcher } from "undici";
 import type { Credential } from "./credentials.js";
 import type { Endpoint } from "./target.js";
 
@@ -14,8 +13,8 @@ const requestConnections = 32;
 export class Pools {
   readonly #endpoint: Endpoint;
   #current: Partial<Record<Lane, Dispatcher>> = {};
-  /** Every pool that may have sockets. The controller reaches those still connecting, which undici leaves open. */
-  readonly #open = new Map<Dispatcher, AbortController>();
+  /** Every pool in use, with its sockets: destroying a pool leaves open those that are still connecting. */
+  readonly #open = new Map<Dispatcher, Set<Socket>>();
   #identity: Pick<Credential, "cert" | "key"> = {};
 
   constructor(endpoint: Endpoint) {
@@ -48,7 +47,7 @@ export class Pools {
     await Promise.allSettled(
       open.map(([pool, sockets]) => {
         const destroyed = pool.destroy(reason);
-        sockets.abort(reason);
+        for (const socket of sockets) socket.destroy(reason);
         return destroyed;
       }),
     );
@@ -56,10 +55,8 @@ export class Pools {
 
   #create(lane: Lane): Dispatcher {
     const { server, ca, insecure, serverName, proxy } = this.#endpoint;
-    const sockets = new AbortController();
-    const { signal } = sockets;
-    setMaxListeners(0, signal);
-    const tls: ConnectionOptions & { signal: AbortSignal } = { signal, rejectUnauthorized: !insecure };
+    const sockets = new Set<Socket>();
+    const tls: ConnectionOptions = { rejectUnauthorized: !insecure };
     if (server.protocol === "https:") {
       tls.secureContext = createSecureContext({ ca, cert: this.#identity.cert, key: this.#identity.key });
     }
@@ -74,18 +71,27 @@ export class Pools {
       headersTimeout: 0,
       bodyTimeout: 0,
     };
+    const poolOf = (origin: string | URL, { connect }: { connect?: unknown }, limits: Pool.Options = options): Pool =>
+      new Pool(origin, { ...limits, connect: tracking(connect as buildConnector.connector, sockets) });
     const pool = proxy
       ? new ProxyAgent({
           uri: proxy.href,
           // Plain http is forwarded, not tunnelled: proxies commonly allow CONNECT to TLS ports only.
           proxyTunnel: false,
           requestTls: tls,
-          // With options for the proxy's socket, undici would speak TLS to a SOCKS proxy.
-          proxyTls: proxy.protocol === "socks5:" ? undefined : ({ signal } as ConnectionOptions),
-          factory: (origin, { connect }: Pool.Options) => new Pool(origin, { ...options, connect }),
+          factory: poolOf,
+          clientFactory: (origin, given) => poolOf(origin, given, {}),
         })
-      : new Pool(server.origin, { ...options, connect: tls });
+      : poolOf(server.origin, { connect: buildConnector(tls) });
     this.#open.set(pool, sockets);
     return pool;
   }
+}
+
+/** An abort signal in the socket's options would be shorter, but Node 20 lets it keep every socket it has seen. */
+function tracking(connect: buildConnector.connector, sockets: Set<Socket>): buildConnector.connector {
+  return (options, callback) => {
+    const socket: unknown = connect(options, callback);
+    if (socket instanceof Socket) sockets.add(socket.once("close", () => sockets.delete(socket)));
+  };
 }

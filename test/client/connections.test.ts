@@ -1,5 +1,8 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { getEventListeners } from "node:events";
 import { createServer } from "node:net";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { describe, test } from "vitest";
 import { ConfigMap } from "../../src/kinds/index.js";
 import { client } from "../support/cluster.js";
@@ -194,4 +197,25 @@ describe.concurrent("connections", () => {
     t.expect(await proxied.find(ConfigMap, key("a"))).toBeUndefined();
     t.expect([asked, proxy.writes().length]).toEqual([2, 1]);
   });
+});
+
+test("a client keeps no closed socket in memory", async (t) => {
+  const { proxied, namespace, resourceVersion, put } = await behindProxy(t);
+  await put("a");
+  const sockets = [];
+  const note = ({ socket }) => {
+    if (socket.remotePort === Number(new URL(proxied.server).port)) sockets.push(new WeakRef(socket));
+  };
+  subscribe("undici:client:connected", note);
+  t.onTestFinished(() => void unsubscribe("undici:client:connected", note));
+  for (let n = 0; n < 30; n++) for await (const _ of proxied.watch(ConfigMap, { namespace, resourceVersion })) break;
+  t.expect(sockets.length).toBeGreaterThanOrEqual(30);
+
+  setFlagsFromString("--expose-gc");
+  const collect = runInNewContext("gc");
+  const kept = () => {
+    collect();
+    return sockets.filter((socket) => socket.deref()).length;
+  };
+  await t.expect.poll(kept, { interval: 200, timeout: 8000 }).toBeLessThan(5);
 });
