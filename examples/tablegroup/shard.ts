@@ -25,21 +25,23 @@ export const shards = controller(Shard, {
     const name = childName({ limit: 52 }, metadata.name);
     const labels = { "examples.trueup.dev/shard": name };
     const env = [
-      { name: "POSTGRES_DB", value: spec.databaseName },
+      { name: "DATABASE", value: spec.databaseName },
       { name: "SHARD", value: spec.shardName },
     ];
     return {
       service: Service.plan({
         metadata: { name },
-        spec: { clusterIP: "None", selector: labels, ports: [{ name: "postgres", port: 5432 }] },
+        spec: { clusterIP: "None", selector: labels, ports: [{ name: "client", port: 6379 }] },
       }),
       pods: StatefulSet.plan({
         metadata: { name },
         spec: {
           replicas: draining ? 0 : spec.replicas,
+          // In order, one pod that never became ready would keep the others from going.
+          podManagementPolicy: "Parallel",
           serviceName: name,
           selector: { matchLabels: labels },
-          template: { metadata: { labels }, spec: { containers: [{ name: "postgres", image: "postgres:17", env }] } },
+          template: { metadata: { labels }, spec: { containers: [{ name: "store", image: "redis:7", env }] } },
         },
       }),
     };

@@ -10,6 +10,8 @@ import type { ChildSlot, Drain } from "./slot.js";
 /** kstatus calls a pod failed once it has been unschedulable for 15 s, which no change announces. */
 const unschedulableSeconds = 16;
 
+const routineReasons = ["Pending", "Progressing", "WaitingForChildren", "Succeeded"];
+
 type Judgement = Pick<Result, "outcome" | "cause"> & { recheckSeconds?: number };
 
 /** The outcome of a child that is ours and as planned. */
@@ -17,7 +19,13 @@ export function judgeHealth(slot: ChildSlot, object: KubeObject): Judgement {
   const { health, message } = healthOf(slot, object);
   if (health === "Current") return { outcome: "ready" };
   const name = describeObject(slot.kind, object.metadata);
-  const why = message && `: ${message}`;
+  // Each change of a quoted message costs a write at every level above, so routine progress is not quoted.
+  const routine =
+    health === "InProgress" &&
+    slot.kind.custom &&
+    !slot.health &&
+    routineReasons.includes(findCondition(object, "Ready")?.reason ?? "");
+  const why = message && !routine ? `: ${message}` : "";
   if (health === "Failed") {
     return {
       outcome: "failed",

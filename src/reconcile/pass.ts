@@ -11,6 +11,7 @@ import type { Work } from "../children/retire.js";
 import { Snapshot } from "../children/snapshot.js";
 import { cleanUp } from "../children/tear-down.js";
 import type { CustomObject, Resource } from "../resource/resource.js";
+import { storedStatusFields } from "../resource/stored-form.js";
 import { withDeadline } from "../runtime/concurrency.js";
 import { Waiting } from "../runtime/interruption.js";
 import { formatKey } from "../runtime/key.js";
@@ -173,7 +174,8 @@ export class Pass {
   }
 
   #writeStatus(conclusion: Conclusion): Promise<boolean> {
-    const ending = { ...conclusion, ...this.#situation, inventory: this.#work.pass.inventory.entries };
+    const fields = storedStatusFields(this.#setting.resource, conclusion.fields);
+    const ending = { ...conclusion, ...this.#situation, fields, inventory: this.#work.pass.inventory.entries };
     return this.#writer.writeStatus((parent) =>
       finalStatus(parent, ownedFields(parent, this.#setting.manager, "status"), ending),
     );
