@@ -45,6 +45,7 @@ function splitJson(text: string): { text: string; line: number }[] | undefined {
       quoted = char !== '"';
     } else if (char === "{" || char === "[") {
       if (depth++ === 0) [start, startLine] = [at, line];
+      if (depth > maxDepth) throw new InputError(line, `nesting goes deeper than ${maxDepth} levels`);
     } else if (depth === 0) {
       if (char.trim() !== "") return undefined;
     } else if (char === "}" || char === "]") {

@@ -60,6 +60,7 @@ test.each([
   [`\`\`\`yaml\n${yaml("a")}\`\`\``, /line 1 has a Markdown code fence/],
   [yaml("a").replace(" ", "\u00A0"), /line 1 has a no-break space/],
   [`// mine\n${json(a)}`, /line 1 has a \/\/ comment/],
+  ["[".repeat(100_000) + "]".repeat(100_000), /in.yaml:1: nesting/],
   [yaml("123"), /in.yaml:1: metadata.name is not a string/],
   [
     "kind: List\nitems:\n- {apiVersion: v1, kind: X, metadata: {name: a}}\n- kind: X\n  apiVersion: v1",

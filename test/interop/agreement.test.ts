@@ -21,7 +21,7 @@ test("Flux's checkers and kstatus agree with ours on 10,000 generated objects", 
 
   // Agreement would mean little if the objects never reached a rule.
   const violated = new Set(verdicts.flatMap(({ final, inProgress }) => [...final, ...inProgress]));
-  expect([...violated].sort()).toEqual(ruleIds);
+  expect(violated).toEqual(new Set(ruleIds));
   const reached = new Set(cases.map(({ object }, index) => `${object.kind} ${verdicts[index].health}`));
   for (const { object } of cases)
     for (const health of ["Current", "InProgress", "Terminating"])
