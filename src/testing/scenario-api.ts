@@ -8,6 +8,8 @@ import type { FaultProxy, ProxiedRequest, RequestFilter } from "./fault-proxy-ap
 export interface ScenarioOptions {
   /** An administrator's kubeconfig, such as a control plane's. The CRDs must be installed. */
   kubeconfig: string;
+  /** Who the operator is to the API server, such as its ServiceAccount. Default: the administrator. */
+  operatorKubeconfig?: string | undefined;
   /** Started at once, if given. */
   operator?: Operator | undefined;
   /** How many namespaces to make besides the scenario's own. The operator watches them all. Default: 0. */

@@ -20,7 +20,7 @@ const shownLogLines = 20;
 export async function startScenario(options: ScenarioOptions): Promise<Scenario> {
   const { kubeconfig, timeoutSeconds = 30 } = options;
   const client = await connect({ kubeconfig, userAgent: "trueup-scenario" });
-  const proxy = await startFaultProxy({ kubeconfig });
+  const proxy = await startFaultProxy({ kubeconfig: options.operatorKubeconfig ?? kubeconfig });
   const namespace = `scenario-${randomBytes(5).toString("hex")}`;
   const otherNamespaces = Array.from(
     { length: options.otherNamespaces ?? 0 },
