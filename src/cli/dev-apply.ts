@@ -20,7 +20,7 @@ export async function readManifests(path: string): Promise<ManifestFile> {
 export interface Applier {
   client: Client;
   board: Board;
-  outline: () => Outline;
+  outline: Outline;
   timeoutSeconds: number;
   signal: AbortSignal;
 }
@@ -31,9 +31,12 @@ interface Applied {
   seen?: boolean;
 }
 
-/** Applies the objects in order, and waits until all are ready at once. The error names each one that is not. */
-export async function applyAndSettle({ manifests }: ManifestFile, applier: Applier): Promise<void> {
-  const { client } = applier;
+/**
+ * Applies the objects in order, and waits until all are ready at once. The error names each one that is not.
+ * Returns the names of those that were not waited for, since no controller will ever report on them.
+ */
+export async function applyAndSettle({ manifests }: ManifestFile, applier: Applier): Promise<string[]> {
+  const { client, outline } = applier;
   const deadline = Date.now() + applier.timeoutSeconds * 1000;
   const applied: Applied[] = [];
   let { kinds } = await client.discover();
@@ -53,7 +56,11 @@ export async function applyAndSettle({ manifests }: ManifestFile, applier: Appli
       while (!kinds.some((other) => groupKind(other) === defined) && Date.now() < deadline);
     }
   }
-  await settle(applied, deadline, applier);
+  const uncontrolled = new Set(outline.resources.map(groupKind));
+  for (const kind of outline.controlled) uncontrolled.delete(groupKind(kind));
+  const awaited = applied.filter(({ kind }) => !uncontrolled.has(groupKind(kind)));
+  await settle(awaited, deadline, applier);
+  return applied.filter((entry) => !awaited.includes(entry)).map(({ object }) => nameOf(object));
 }
 
 async function settle(applied: Applied[], deadline: number, applier: Applier): Promise<void> {
@@ -72,13 +79,8 @@ async function settle(applied: Applied[], deadline: number, applier: Applier): P
   }
 }
 
-function healthOf(entry: Applied, { board, outline }: Applier): Health {
+function healthOf(entry: Applied, { board }: Applier): Health {
   const { kind, object } = entry;
-  const { resources, controlled } = outline();
-  const same = (other: { apiVersion: string; kind: string }): boolean => groupKind(other) === groupKind(kind);
-  // A resource that the operator defines only to read it stays Pending for ever.
-  if (resources.some(same) && !controlled.some(same)) return { health: "Current", message: "exists" };
-
   const latest = board.objects(kind).get(object.metadata.uid);
   if (!latest && entry.seen) return { health: "Failed", message: "it has been deleted" };
   entry.seen ||= latest !== undefined;

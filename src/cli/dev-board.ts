@@ -11,6 +11,12 @@ export function nameOf({ kind, metadata }: { kind: string; metadata: { name: str
 
 const frameworkFields = new Set(["conditions", "observedGeneration", "inventory"]);
 
+/** Each child that is awaited repeats its own children's messages, which would fill the screen. */
+function firstOf(message: string): string {
+  const [first = "", ...others] = message.split("; ");
+  return others.length > 0 ? `${first}; ...` : first;
+}
+
 /** An object's status on one line: Ready, then what Ready does not already say. */
 function describeStatus(object: KubeObject & { status?: object }, paint: Paint): string {
   const ready = findCondition(object, "Ready");
@@ -18,7 +24,7 @@ function describeStatus(object: KubeObject & { status?: object }, paint: Paint):
   const colour = stalled ? "red" : ready?.status === "True" ? "green" : "yellow";
   const verdict = ready && [
     paint(colour, printable(`Ready=${ready.status} ${ready.reason ?? ""}`.trim())),
-    printable(ready.message ?? ""),
+    printable(ready.reason === "WaitingForChildren" ? firstOf(ready.message ?? "") : (ready.message ?? "")),
   ];
   const details = [
     ...(object.metadata.deletionTimestamp ? ["terminating"] : []),

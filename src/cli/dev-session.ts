@@ -147,7 +147,6 @@ class Session {
     const applier = {
       client: this.#plane.client,
       board: this.#board,
-      outline: () => this.#outline,
       timeoutSeconds: this.#flags.timeout,
       signal,
     };
@@ -155,8 +154,9 @@ class Session {
     for (const file of files) {
       say(`Applying ${printable(file.name)}`);
       try {
-        await applyAndSettle(file, applier);
-        say(paint("green", `${printable(file.name)} is Ready`));
+        const unjudged = await applyAndSettle(file, { ...applier, outline: this.#outline });
+        const apart = unjudged.length > 0 ? `, apart from what has no controller: ${unjudged.join(", ")}` : "";
+        say(paint("green", printable(`${file.name} is Ready${apart}`)));
       } catch (error) {
         signal.throwIfAborted();
         complain(`${file.name}: ${messageOf(error)}`);

@@ -39,10 +39,12 @@ export const resolve: ResolveHook = async (specifier, context, nextResolve) => {
   try {
     const resolved = await nextResolve(specifier, context);
     if (!isAuthors(resolved.url)) return resolved;
-    const path = fileURLToPath(resolved.url);
+    // tsx adds a query, at times percent-encoded, to a file that it takes for CommonJS.
+    const url = resolved.url.replace(/(\?|%3F)tsx-commonjs-.*$/, "");
+    const path = fileURLToPath(url);
     announce(path);
     // As CommonJS, which a project without "type": "module" implies, the file would `require` a second trueup.
-    return path.endsWith(".ts") ? { ...resolved, format: "module" } : resolved;
+    return path.endsWith(".ts") ? { ...resolved, url, format: "module" } : resolved;
   } catch (error) {
     // The folder changes when the missing file appears, whichever extension it gets.
     if (specifier.startsWith(".") && parentURL && isAuthors(parentURL)) {

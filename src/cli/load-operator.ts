@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { register } from "node:module";
 import { extname } from "node:path";
+import { unescape } from "node:querystring";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { MessagePort } from "node:worker_threads";
 import type { Operator } from "../operator/operator.js";
@@ -36,8 +37,9 @@ export async function loadOperator(file: string, sources?: MessagePort): Promise
 function describeFailure(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   const ownFolder = fileURLToPath(new URL("..", import.meta.url));
-  const place = [...(error.stack ?? "").matchAll(/^ +at (?:.*? \()?(?:async )?((?:file:\/\/)?\/.*:\d+:\d+)\)?$/gm)]
-    .map(([, found = ""]) => (found.startsWith("file:") ? fileURLToPath(found) : found))
+  const place = [...(error.stack ?? "").matchAll(/^ +at (?:.*? \()?(?:async )?(?:file:\/\/)?(\/.*:\d+:\d+)\)?$/gm)]
+    // Frames that tsx has mapped lack the scheme, but are still percent-encoded.
+    .map(([, found = ""]) => unescape(found))
     .find((found) => !found.includes("/node_modules/") && !found.startsWith(ownFolder));
   return error.message.trim().replaceAll(/\s*\n\s*/g, " ") + (place ? ` (at ${place})` : "");
 }

@@ -13,7 +13,7 @@ import type { Stream } from "node:stream";
 const tether = 'exec 4<&0 </dev/null; (read -r _ <&4; kill -s KILL 0) >/dev/null 2>&1 & exec "$@" 4<&-';
 
 /** Every program holds this shell's pipe too, so the folder goes only once nothing can write to it. */
-const janitor = 'read -r _; exec rm -rf -- "$1"';
+const janitor = 'trap "" HUP INT TERM; read -r _; exec rm -rf -- "$1"';
 
 const linesKept = 15;
 
