@@ -8,6 +8,8 @@ const desiredReplicas = (object: unknown) => integerAt(object, "spec", "replicas
 const count = (object: unknown, counter: string) => integerAt(object, "status", counter) ?? 0;
 const allReady = (wanted: number) => current(`${wanted} of ${wanted} pods ready`);
 
+// Every rule asks about ready pods first. The verdict is the same in any order, but that message changes least often,
+// and each change costs the parent a status write.
 function tooFew(object: unknown, counter: string, wanted: number, state: string): Health | undefined {
   const actual = count(object, counter);
   return actual < wanted ? inProgress(`${actual} of ${wanted} pods ${state}`) : undefined;
@@ -26,11 +28,11 @@ export function deploymentHealth(object: unknown): Health {
 
   const wanted = desiredReplicas(object);
   const shortfall =
+    tooFew(object, "readyReplicas", wanted, "ready") ??
     tooFew(object, "replicas", wanted, "created") ??
     tooFew(object, "updatedReplicas", wanted, "updated") ??
     tooMany(object, wanted) ??
-    tooFew(object, "availableReplicas", count(object, "updatedReplicas"), "available") ??
-    tooFew(object, "readyReplicas", wanted, "ready");
+    tooFew(object, "availableReplicas", count(object, "updatedReplicas"), "available");
   if (shortfall) return shortfall;
 
   // Without a deadline the Deployment controller writes no Progressing condition.
@@ -48,7 +50,7 @@ export function statefulSetHealth(object: unknown, strict: boolean): Health {
     return strict && unready ? unready : current("pods are updated when they are deleted");
   }
 
-  const shortfall = tooFew(object, "replicas", wanted, "created") ?? unready ?? tooMany(object, wanted);
+  const shortfall = unready ?? tooFew(object, "replicas", wanted, "created") ?? tooMany(object, wanted);
   if (shortfall) return shortfall;
 
   const partition = integerAt(object, "spec", "updateStrategy", "rollingUpdate", "partition");
@@ -68,10 +70,10 @@ export function daemonSetHealth(object: unknown): Health {
     return inProgress("no status yet");
   }
   return (
+    tooFew(object, "numberReady", wanted, "ready") ??
     tooFew(object, "currentNumberScheduled", wanted, "scheduled") ??
     tooFew(object, "updatedNumberScheduled", wanted, "updated") ??
     tooFew(object, "numberAvailable", wanted, "available") ??
-    tooFew(object, "numberReady", wanted, "ready") ??
     allReady(wanted)
   );
 }
@@ -81,9 +83,9 @@ export function replicaSetHealth(object: unknown): Health {
   if (failure) return inProgress(describeCondition(failure));
   const wanted = desiredReplicas(object);
   return (
+    tooFew(object, "readyReplicas", wanted, "ready") ??
     tooFew(object, "fullyLabeledReplicas", wanted, "created") ??
     tooFew(object, "availableReplicas", wanted, "available") ??
-    tooFew(object, "readyReplicas", wanted, "ready") ??
     tooMany(object, wanted) ??
     allReady(wanted)
   );
