@@ -20,7 +20,7 @@ const source = `
 `;
 const crds = (file, cwd) => trueup(["manifests", file, "--only", "crds"], { cwd });
 
-describe.concurrent("trueup manifests", () => {
+describe("trueup manifests", () => {
   test("prints each CRD, in order of name", async ({ expect }) => {
     const { code, stdout, stderr } = await crds("test/cli/greeter/operator.ts");
     expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
@@ -66,7 +66,7 @@ describe.concurrent("trueup manifests", () => {
   });
 });
 
-describe.concurrent("the command line", () => {
+describe("the command line", () => {
   test("tells its version", async ({ expect }) => {
     const { version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
     expect(await trueup(["--version"])).toMatchObject({ code: 0, stdout: `${version}\n` });

@@ -14,7 +14,7 @@ async function create(kind, namespace) {
   return async () => strictHealth(await client.get(kind, key), kind).health;
 }
 
-describe.concurrent("trueup run", () => {
+describe("trueup run", () => {
   test.for(["SIGTERM", "SIGINT"])("reconciles, logs JSON, and exits 0 on %s", async (signal, { expect }) => {
     const namespace = await newNamespace();
     const health = await create(Greeting, namespace);
