@@ -16,3 +16,4 @@ export { plainController } from "./runtime/plain-controller.js";
 export { connect } from "./client/connect.js";
 export type { Client } from "./client/api.js";
 export { ApiError, ConnectionError } from "./client/errors.js";
+export type { BodyOf } from "./kinds/object.js";

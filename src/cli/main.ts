@@ -3,9 +3,11 @@ import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { checkCommand } from "./check.js";
 import { devCommand } from "./dev.js";
+import { initCommand } from "./init.js";
 import { manifestsCommand } from "./manifests.js";
 import { runCommand } from "./run.js";
 import { printable } from "./terminal.js";
+import { typesCommand } from "./types.js";
 import { whyCommand } from "./why.js";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json") as Record<string, string>;
@@ -16,7 +18,15 @@ const program = new Command("trueup")
   .showHelpAfterError("(add --help for usage)")
   .exitOverride();
 
-for (const command of [devCommand(), runCommand(), manifestsCommand(), checkCommand(), whyCommand()]) {
+for (const command of [
+  initCommand(),
+  devCommand(),
+  runCommand(),
+  manifestsCommand(),
+  typesCommand(),
+  checkCommand(),
+  whyCommand(),
+]) {
   program.addCommand(command.showHelpAfterError("(add --help for usage)").exitOverride());
 }
 

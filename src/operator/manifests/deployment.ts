@@ -1,0 +1,62 @@
+import { type Container, Deployment } from "../../kinds/index.js";
+import { type Installation, type Manifest, manifestOf } from "./installation.js";
+
+const ports = { metrics: 8080, health: 8081 };
+
+/** A leader and a standby, within the `restricted` Pod Security level. */
+export function deploymentOf(installation: Installation): Manifest {
+  const { operator, namespace, labels } = installation;
+  const selector = { matchLabels: labels };
+  return manifestOf(
+    Deployment.plan({
+      metadata: { name: operator.name, namespace, labels },
+      spec: {
+        replicas: 2,
+        selector,
+        template: {
+          metadata: { labels },
+          spec: {
+            serviceAccountName: operator.name,
+            // Passes get 30 s to end, and only then is the Lease released.
+            terminationGracePeriodSeconds: 40,
+            // The image chooses the user, since some clusters assign one from a range.
+            securityContext: { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } },
+            topologySpreadConstraints: [
+              {
+                maxSkew: 1,
+                topologyKey: "kubernetes.io/hostname",
+                whenUnsatisfiable: "ScheduleAnyway",
+                labelSelector: selector,
+              },
+            ],
+            containers: [containerOf(installation)],
+            volumes: [{ name: "tmp", emptyDir: {} }],
+          },
+        },
+      },
+    }),
+  );
+}
+
+function containerOf({ image, watchNamespaces, controllerNames }: Installation): Container {
+  const probe = (path: string) => ({ httpGet: { path, port: "health" }, timeoutSeconds: 5 });
+  return {
+    name: "operator",
+    image,
+    args: [
+      "--leader-elect",
+      `--metrics-bind-address=:${ports.metrics}`,
+      `--health-probe-bind-address=:${ports.health}`,
+      ...watchNamespaces.map((name) => `--namespace=${name}`),
+      ...controllerNames.map((name) => `--controllers=${name}`),
+    ],
+    ports: Object.entries(ports).map(([name, containerPort]) => ({ name, containerPort })),
+    livenessProbe: { ...probe("/healthz"), initialDelaySeconds: 15, periodSeconds: 20 },
+    readinessProbe: { ...probe("/readyz"), periodSeconds: 5 },
+    // No limits: memory grows with the number of objects, which only the cluster's owner knows.
+    resources: { requests: { cpu: "100m", memory: "128Mi" } },
+    securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
+    volumeMounts: [{ name: "tmp", mountPath: "/tmp" }],
+    terminationMessagePolicy: "FallbackToLogsOnError",
+  };
+}
