@@ -27,7 +27,7 @@ export function deleteSubtree(addresses: Address[], path: string, signal: AbortS
 async function remove(client: Client, path: string): Promise<void> {
   const children = await promisify<string[]>((done) => client.getChildren(path, done))().catch(ignore(NO_NODE));
   await Promise.all((children ?? []).map((child) => remove(client, `${path}/${child}`)));
-  await promisify((done) => client.remove(path, done))().catch(ignore(NO_NODE));
+  await promisify((done: (error: unknown) => void) => client.remove(path, done))().catch(ignore(NO_NODE));
 }
 
 function ignore(code: number) {
