@@ -42,7 +42,7 @@ export function nameFor(folder: string): string {
 
 async function checkEmpty(folder: string): Promise<void> {
   if (!folder) throw new Error('Name a folder, or "." for the current one.');
-  const entries = await readdir(folder).catch((cause: NodeJS.ErrnoException) => {
+  const entries = await readdir(resolve(folder)).catch((cause: NodeJS.ErrnoException) => {
     if (cause.code === "ENOENT") return [];
     const why = cause.code === "ENOTDIR" ? "a file is in the way" : cause.message;
     throw new Error(`Cannot use ${folder} as a folder: ${why}.`, { cause });

@@ -116,6 +116,8 @@ export function compileSamples(page) {
       const [, file = "", row, code, message] = /^(.+?)\((\d+),\d+\): error (\w+): ([^]*)/.exec(diagnostic) ?? [];
       const at = modules.get(file)?.[row - 1];
       if (at && code === misplacedModifier && at.text.trimStart().startsWith("declare ")) continue;
+      // The source has a check of its own.
+      if (resolve(folder, file).startsWith(join(root, "src/"))) continue;
       if (at) problems.push(`${page}:${at.line}: ${message}`);
       else problems.push(file ? `${relative(root, resolve(folder, file))}:${row}: ${message}` : diagnostic);
     }

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { operator } from "trueup";
 import { Deployment, Namespace, Pod } from "trueup/kinds";
 import { describe, test } from "vitest";
@@ -10,7 +9,7 @@ import { installationOf } from "../../src/operator/manifests/installation.js";
 import { manifestsOf } from "../../src/operator/manifests/parts.js";
 import { client, kubectl, newNamespace, trueup } from "../support/cluster.js";
 import { scratchFolder } from "../testing/scratch.js";
-import awkward, { Awkward } from "./awkward.js";
+import { Awkward, MostAwkward } from "./awkward.js";
 
 const manifests = (options, only, of = tablegroup) => manifestsOf(installationOf(of, options), only);
 
@@ -70,13 +69,15 @@ describe.concurrent("the manifests", () => {
   });
 
   test("keep awkward text through kubectl and kustomize", async ({ expect }) => {
-    const yaml = toYaml(manifests({}, "crds", awkward));
-    expect(yaml).not.toMatch(/\{\{|<no value>/);
-    const folder = scratchFolder({ "kustomization.yaml": "resources: [operator.yaml]", "operator.yaml": yaml });
-    for (const source of [`-f=${join(folder, "operator.yaml")}`, `-k=${folder}`]) {
-      const { spec } = JSON.parse(await kubectl("create", "--dry-run=server", "-o=json", source));
-      expect(spec.versions[0].schema).toEqual(Awkward.crd.spec.versions[0].schema);
+    async function expectKept({ crd }, source) {
+      const yaml = toYaml([crd]);
+      expect(yaml).not.toMatch(/\{\{|<no value>/);
+      const cwd = scratchFolder({ "kustomization.yaml": "resources: [operator.yaml]", "operator.yaml": yaml });
+      const { spec } = JSON.parse(await kubectl("create", "--dry-run=server", "-o=json", source, { cwd }));
+      expect(spec.versions[0].schema).toEqual(crd.spec.versions[0].schema);
     }
+    await expectKept(MostAwkward, "-f=operator.yaml");
+    await expectKept(Awkward, "-k=.");
   });
 
   test("are printed apart from warnings and from what the operator's file logs", async ({ expect }) => {

@@ -1,0 +1,132 @@
+import { cpSync, existsSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { Lease } from "trueup/kinds";
+import { beforeAll, describe, expect, test } from "vitest";
+import { parseAllDocuments } from "yaml";
+import { client, kubectl, newNamespace, root, serviceAccountKubeconfig, start } from "../support/cluster.js";
+import { scratchFolder } from "../testing/scratch.js";
+import { condaPrograms, installTimeout as timeout, run } from "./package-tools.js";
+
+/** A git repository with the working tree's files, so that nothing is built in the checkout. */
+const copy = scratchFolder();
+let tarball;
+
+beforeAll(async () => {
+  const files = await run("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+  for (const file of files.split("\0").filter((name) => name && existsSync(join(root, name)))) {
+    cpSync(join(root, file), join(copy, file));
+  }
+  const git = (...args) =>
+    run("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...args], { cwd: copy });
+  await git("init");
+  await git("add", ".");
+  await git("commit", "--no-gpg-sign", "--message=Copy");
+  symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
+  await run("npm", ["pack"], { cwd: copy });
+  tarball = join(copy, `trueup-${JSON.parse(readFileSync(join(root, "package.json"), "utf8")).version}.tgz`);
+}, timeout);
+
+test("the exports and types pass publint", async () => {
+  expect(await run(join(root, "node_modules/.bin/publint"), ["run", tarball, "--strict"])).toContain("All good");
+});
+
+test("the tarball has the build, the template and the manual, and no tests of trueup's own", async () => {
+  const files = (await run("tar", ["-tzf", tarball])).trim().replaceAll("package/", "").split("\n");
+  const wanted = ["dist/cli/main.js", "dist/index.d.ts", "template/_gitignore", "docs/deployment.md", "LICENSE"];
+  expect(files).toEqual(expect.arrayContaining(wanted));
+  expect(files.filter((file) => /\.test(-d)?\./.test(file))).toEqual(["template/greeting.test.ts"]);
+});
+
+describe.for([20, 24])("on Node %i", (major) => {
+  let env;
+  const shell = (command, cwd) => run("sh", ["-c", command], { cwd, env });
+
+  beforeAll(async () => {
+    // Without the checkout's programs, and without what `npm run` has told its children.
+    const path = process.env.PATH.split(delimiter).filter((folder) => !folder.includes("node_modules"));
+    const inherited = Object.keys(process.env).filter((name) =>
+      /^(npm_(?!config_)|npm_config_.*prefix|VITEST)/.test(name),
+    );
+    env = Object.fromEntries(inherited.map((name) => [name, undefined]));
+    Object.assign(env, { NO_COLOR: "1", PATH: [await condaPrograms(`nodejs=${major}`), ...path].join(delimiter) });
+    expect(await shell("node --version")).toMatch(new RegExp(`^v${major}\\.`));
+  }, timeout);
+
+  /** Makes a project with an installed trueup, which is then removed. */
+  async function init(source) {
+    const tools = scratchFolder({ "package.json": "{}" });
+    await run("npm", ["install", "--no-audit", "--prefer-offline", source], { cwd: tools, env });
+    await shell("node_modules/.bin/trueup init 'Café Shop'", tools);
+    const project = join(scratchFolder(), "moved");
+    renameSync(join(tools, "Café Shop"), project);
+    rmSync(tools, { recursive: true });
+    await shell("npm install --no-audit --prefer-offline", project);
+    return project;
+  }
+
+  async function expectToWork(project) {
+    await shell("npm run typecheck", project);
+    expect(await shell("npm test", project)).toMatch(/Tests +4 passed \(4\)/);
+    expect(await shell("npm run dev -- --exit", project)).toMatch(/welcome.*Ready/);
+  }
+
+  test("a project made from a git URL passes its tests and dev --exit", { timeout }, async () => {
+    const bare = join(scratchFolder(), "..", `trueup-${major}.git`);
+    await run("git", ["clone", "--bare", copy, bare]);
+    await expectToWork(await init(`git+${pathToFileURL(bare)}`));
+  });
+
+  test("a project made from the tarball does too, and runs as its Dockerfile builds it", { timeout }, async () => {
+    const project = await init(tarball);
+    await expectToWork(project);
+
+    const { folder, entryPoint } = await followDockerfile(project, shell);
+    const namespace = await newNamespace("shop");
+    const flags = `--namespace ${namespace} --watch-namespace ${namespace}`;
+    const manifests = await shell(`node_modules/.bin/trueup manifests operator.ts ${flags}`, project);
+    await kubectl("apply", "--server-side", "-f-", { input: manifests });
+    await kubectl("wait", "--for=condition=Established", "crd/greetings.demo.example.com");
+    const { serviceAccountName: name, containers } = parseAllDocuments(manifests).at(-1).toJS().spec.template.spec;
+    const args = containers[0].args.map((arg) => arg.replace(/=:\d+$/, "=0"));
+    const KUBECONFIG = await serviceAccountKubeconfig({ namespace, name });
+    const pod = start(entryPoint[0], [...entryPoint.slice(1), ...args], { cwd: folder, env: { ...env, KUBECONFIG } });
+    await kubectl("apply", "-n", namespace, "-f", join(project, "sample.yaml"));
+    await kubectl(
+      "wait",
+      "-n",
+      namespace,
+      "--for=condition=Ready",
+      "--timeout=120s",
+      "greetings.demo.example.com/welcome",
+    );
+    expect((await client.list(Lease, { namespace })).items).toMatchObject([
+      { spec: { holderIdentity: expect.stringMatching(/./) } },
+    ]);
+    expect(await pod.kill()).toMatchObject({ code: 0 });
+    expect(pod.output).not.toMatch(/forbidden/i);
+  });
+});
+
+/** Carries out the COPY and RUN steps with a folder for each stage, as no container engine can be counted on. */
+async function followDockerfile(project, shell) {
+  const linesOf = (file) => readFileSync(join(project, file), "utf8").trim().split("\n");
+  const ignored = linesOf(".dockerignore").map((name) => join(project, name));
+  const stages = [];
+  let entryPoint;
+  for (const line of linesOf("Dockerfile")) {
+    const [instruction, ...words] = line.split(" ");
+    if (instruction === "FROM") stages.push(scratchFolder());
+    if (instruction === "RUN") await shell(words.join(" "), stages.at(-1));
+    if (instruction === "ENTRYPOINT") entryPoint = JSON.parse(words.join(" "));
+    if (instruction !== "COPY") continue;
+    const context = words[0] === "--from=build" ? words.shift() && stages[0] : project;
+    const target = words.pop();
+    for (const source of words) {
+      const to = join(stages.at(-1), target, target.endsWith("/") ? source : "");
+      const options = { recursive: true, verbatimSymlinks: true, filter: (path) => !ignored.includes(path) };
+      cpSync(join(context, source.replace(/^\/app\//, "")), to, options);
+    }
+  }
+  return { folder: stages.at(-1), entryPoint };
+}
