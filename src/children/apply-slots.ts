@@ -54,7 +54,9 @@ export async function applySlots(work: Work, plans: SlotPlans | undefined): Prom
     const plan = plans?.get(name);
     const found = results.get(name) ?? [];
     const successor = [...unready].find((other) => comesAfter(pass.slots, other, name));
-    const unwritten = found.some((result) => result.planned && !result.written && !isPlaceholder(result));
+    // A plan that names what to keep has said that the rest may go, whatever becomes of its siblings.
+    const named = plan?.waits.some(({ options }) => options.keep);
+    const unwritten = !named && found.some((result) => result.planned && !result.written && !isPlaceholder(result));
     const hold = unwritten ? "its slot is written" : successor && `slot "${successor}" is ready`;
     const left =
       slot.type === "external"

@@ -1,4 +1,5 @@
 import { ApiError, hasCode } from "../client/errors.js";
+import { groupKind } from "../kinds/kind.js";
 import type { KubeObject, OwnerReference } from "../kinds/object.js";
 import { annotations, labels } from "../resource/stored-format.js";
 import type { Action, ChildPass } from "./child-pass.js";
@@ -15,7 +16,10 @@ export function isStale(error: unknown): boolean {
 /** The server will never take this body. It answers 500 to one that is too large or has a field of the wrong type. */
 export function isRejection(error: unknown): error is ApiError {
   if (hasCode(error, 400, 413, 422)) return !isStale(error);
-  return hasCode(error, 500) && /too large|larger than max|failed to create typed patch object/.test(error.message);
+  return (
+    hasCode(error, 500) &&
+    /too large|larger than max|failed to (create typed patch|convert new) object/.test(error.message)
+  );
 }
 
 /** The writes that a pass makes to children. Each one but a create carries the UID and version that were observed. */
@@ -25,6 +29,8 @@ export class ChildWriter {
   readonly #options: { fieldManager: string; dryRun: boolean };
   /** What a dry run has deleted is still on the server, where it would refuse its successor. */
   readonly #pretendedGone = new Set<string>();
+  /** Nor does the server know a namespace that a dry run has created. */
+  readonly #pretendedNamespaces = new Set<string | undefined>();
 
   constructor(pass: ChildPass, snapshot: Snapshot) {
     this.#pass = pass;
@@ -37,8 +43,10 @@ export class ChildWriter {
     const { apiVersion, kind } = desired.kind;
     const body = markedBody(desired);
     const metadata = { ...body.metadata, resourceVersion: "1" };
+    const pretends = this.#pretendedGone.has(desired.id) || this.#pretendedNamespaces.has(desired.key.namespace);
+    if (this.#pass.dryRun && groupKind(desired.kind) === "Namespace") this.#pretendedNamespaces.add(desired.key.name);
     return this.#write("create", desired, undefined, async () =>
-      this.#pretendedGone.has(desired.id)
+      pretends
         ? { ...body, apiVersion, kind, metadata: { ...metadata, uid: "", generation: 1 } }
         : this.#pass.runtime.client.apply(desired.kind, { ...body, metadata }, this.#options),
     );

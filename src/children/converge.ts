@@ -165,6 +165,9 @@ async function write(
   const unwanted = owner !== undefined && owner !== desired.marks.owner?.uid;
   const object = unwanted ? await writer.relabel(verb, desired, observed.object) : observed.object;
   const drifted = observed.standing === "ours" && observed.difference === "drift";
-  if (unwanted && pass.dryRun) return object;
+  // After a dry run the unwanted reference is still there.
+  if (unwanted && pass.dryRun) {
+    return writer.apply(verb, { ...desired, marks: { ...desired.marks, owner: undefined } }, observed.object);
+  }
   return writer.apply(drifted ? "repair" : verb, desired, object);
 }

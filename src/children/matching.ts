@@ -1,8 +1,9 @@
+import { isDeepStrictEqual } from "node:util";
 import type { FieldSet, KubeObject } from "../kinds/object.js";
 import { annotations, labels } from "../resource/stored-format.js";
 import { controllerOf } from "../runtime/owner.js";
 import { isSecret } from "../runtime/redactor.js";
-import { ownedFields } from "../runtime/trim.js";
+import { foreignFields, ownedFields } from "../runtime/trim.js";
 import type { Desired } from "./desired.js";
 
 /**
@@ -16,14 +17,14 @@ export type Difference = "none" | "marks" | "drift" | "plan";
 /** Compares without a request. `object` must have been trimmed, which keeps our entry of its `managedFields`. */
 export function differenceOf(desired: Desired, object: KubeObject, manager: string): Difference {
   const { kind, body, digest } = desired;
-  const owned = ownedFields(object, manager);
+  const holders = { ours: ownedFields(object, manager), theirs: foreignFields(object), builtIn: !kind.custom };
   const stored = object.metadata.annotations?.[annotations.digest];
   if (stored !== undefined && stored !== digest) return "plan";
   if (isSecret(kind) && !sameSecretData(body, object)) {
     // The digest leaves the values out. If they are still ours, nobody else has changed them.
-    return carries(body, object, owned, true) ? "plan" : "drift";
+    return carries(body, object, holders) ? "plan" : "drift";
   }
-  if (stored === undefined || !carries(body, object, owned, !kind.custom)) return "drift";
+  if (stored === undefined || !carries(body, object, holders)) return "drift";
   return isMarked(desired, object) ? "none" : "marks";
 }
 
@@ -33,11 +34,7 @@ export function isMarked({ marks }: Desired, object: KubeObject): boolean {
   const owned = marks.owner
     ? controllerOf(object)?.uid === uid
     : !metadata.ownerReferences?.some((owner) => owner.uid === uid);
-  return (
-    owned &&
-    carries(marks.labels, metadata.labels, undefined, false) &&
-    carries(marks.annotations, metadata.annotations, undefined, false)
-  );
+  return owned && carries(marks.labels, metadata.labels, {}) && carries(marks.annotations, metadata.annotations, {});
 }
 
 function sameSecretData(body: object, object: object): boolean {
@@ -48,42 +45,55 @@ function sameSecretData(body: object, object: object): boolean {
   return Object.entries(planned).every(([name, value]) => name in live && bytes(value).equals(bytes(live[name])));
 }
 
-/**
- * Whether each planned value is either in `live` or still ours, in which case the server has merely normalised it.
- * An object that is ours with nothing below it is either atomic, or a map entry whose fields were all taken over.
- * Built-in kinds have only the former (`trustObjects`); custom kinds can have the latter, but are not normalised.
- */
-function carries(planned: unknown, live: unknown, owned: FieldSet | undefined, trustObjects: boolean): boolean {
-  if (planned === live) return true;
-  const whole = owned !== undefined && isEmpty(owned);
-  if (typeof planned !== "object" || planned === null) return whole;
-  if (Array.isArray(planned)) {
-    return whole || carriesList(planned, Array.isArray(live) ? live : [], owned, trustObjects);
-  }
-  if (whole && (trustObjects || isEmpty(planned))) return true;
-  const isObject = typeof live === "object" && live !== null;
-  if (!isObject && !owned) return false;
-  const fields = planned as Record<string, unknown>;
-  const found = (isObject ? live : {}) as Record<string, unknown>;
-  return Object.keys(fields).every((name) => carries(fields[name], found[name], owned?.[`f:${name}`], trustObjects));
+/** Who holds the fields at one place in an object. */
+interface Holders {
+  ours?: FieldSet | undefined;
+  theirs?: FieldSet | undefined;
+  /**
+   * An object that is ours with nothing below it is either atomic, or a map entry whose fields were all taken over.
+   * Built-in kinds have only the former. Custom kinds can have the latter, but the server does not normalise them.
+   */
+  builtIn?: boolean;
 }
 
-function carriesList(planned: unknown[], live: unknown[], owned: FieldSet | undefined, trust: boolean): boolean {
+function below({ ours, theirs, builtIn }: Holders, path: string): Holders {
+  return { ours: ours?.[path], theirs: theirs?.[path], builtIn };
+}
+
+/** Whether each planned value is either in `live` or still ours, in which case the server has merely normalised it. */
+function carries(planned: unknown, live: unknown, holders: Holders): boolean {
+  if (planned === live) return true;
+  const { ours, theirs, builtIn } = holders;
+  const whole = ours !== undefined && isEmpty(ours);
+  if (typeof planned !== "object" || planned === null) return whole;
+  if (whole && (builtIn || Array.isArray(planned) || isEmpty(planned))) return true;
+  const found = (typeof live === "object" && live !== null ? live : undefined) as Record<string, unknown> | undefined;
+  // An atomic list or map that someone else now holds was changed, not added to.
+  if (!ours && theirs && isEmpty(theirs)) return isDeepStrictEqual(planned, found);
+  if (Array.isArray(planned)) return carriesList(planned, Array.isArray(live) ? live : [], holders);
+  if (!found && !ours) return false;
+  const fields = planned as Record<string, unknown>;
+  return Object.keys(fields).every((name) => carries(fields[name], found?.[name], below(holders, `f:${name}`)));
+}
+
+function carriesList(planned: unknown[], live: unknown[], holders: Holders): boolean {
   // The server records no owner for an empty list that merges, and stores no empty list in a built-in kind.
   if (planned.length === 0) return true;
-  const keyed = Object.keys(owned ?? {}).flatMap((path) => (path.startsWith("k:") ? [path] : []));
-  const merges = Object.keys(owned ?? {}).some((path) => path !== ".");
-  if (!merges) {
-    return planned.length === live.length && planned.every((item, at) => carries(item, live[at], undefined, trust));
-  }
-  const keys = keyed.map((path) => ({ path, fields: Object.entries(JSON.parse(path.slice(2)) as object) }));
+  const paths = Object.keys(holders.ours ?? {}).filter((path) => path !== ".");
+  if (paths.length === 0)
+    return planned.length === live.length && planned.every((item, at) => carries(item, live[at], {}));
+  const keys = paths.flatMap((path) =>
+    path.startsWith("k:") ? { path, fields: Object.entries(JSON.parse(path.slice(2)) as object) } : [],
+  );
   return planned.every((item) => {
-    if (live.some((other) => carries(item, other, undefined, trust))) return true;
     // A key may hold a field that the server defaulted, such as the protocol of a port.
-    return keys.some(({ path, fields }) => {
-      if (!fields.every(([name, value]) => (fieldOf(item, name) ?? value) === value)) return false;
+    const fitting = keys.filter(({ fields }) =>
+      fields.every(([name, value]) => (fieldOf(item, name) ?? value) === value),
+    );
+    if (fitting.length === 0) return live.some((other) => carries(item, other, {}));
+    return fitting.some(({ path, fields }) => {
       const twin = live.find((other) => fields.every(([name, value]) => fieldOf(other, name) === value));
-      return twin !== undefined && carries(item, twin, owned?.[path], trust);
+      return twin !== undefined && carries(item, twin, below(holders, path));
     });
   });
 }

@@ -2,6 +2,7 @@ import { checkSlots } from "../children/check-slots.js";
 import type { Plan } from "../children/plan.js";
 import type { Slots } from "../children/slot.js";
 import type { CustomObject, Resource } from "../resource/resource.js";
+import { storedStatusSchema } from "../resource/stored-form.js";
 import { lifecycleConditions } from "../resource/stored-format.js";
 import { kindOfRead, type Reads } from "../runtime/reader.js";
 import type { Controller, Runtime } from "../runtime/runtime.js";
@@ -63,6 +64,7 @@ function checkDefinition(name: string, kind: Resource, definition: Definition): 
     throw new Error(`Controller "${name}": ${mistake}`);
   };
   if (!children || typeof definition.build !== "function") refuse("children and build are required.");
+  if (!storedStatusSchema(kind)?.default) refuse(`${kind.kind} is defined with lifecycle: false. Remove that option.`);
   checkConcurrency(name, concurrency);
   checkSeconds(`Controller "${name}": timeoutSeconds`, timeoutSeconds);
   checkSlots(name, kind, children);

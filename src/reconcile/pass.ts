@@ -45,6 +45,8 @@ export interface PassSetting extends ParentAccess {
 /** One run of the stages for one parent. */
 export class Pass {
   readonly actions: Action[] = [];
+  notes: readonly string[] = [];
+  readonly mask = (text: string): string => this.#redactor.mask(text);
   /** When something that no watch announces needs another look. */
   recheckSeconds: number | undefined;
   readonly #setting: PassSetting;
@@ -97,22 +99,23 @@ export class Pass {
   async #plan(): Promise<SlotPlans | undefined> {
     const { resource, definition, runtime } = this.#setting;
     const { life } = this.#situation;
-    let stage = "resolve";
     try {
-      const parent = (this.#parent = parseParent(resource, this.#parent));
-      if (life === "deleting") return undefined;
-      const resolved = definition.resolve && (await inSpan(stage, {}, () => this.#resolve()));
-      const inputs = await inSpan((stage = "validate"), {}, () => validate(definition, parent, resolved));
-      const owner = { operator: runtime.operator, kind: resource, parent };
-      const plans = await inSpan((stage = "build"), {}, () => build(definition, owner, inputs, life === "draining"));
-      for (const { children } of plans.values()) {
-        for (const { kind, body } of children) if (isSecret(kind)) this.#redactor.add(body);
-      }
-      return plans;
+      this.#parent = parseParent(resource, this.#parent);
     } catch (error) {
-      if (life !== "deleting") this.#fail(error, stage);
-      return undefined;
+      if (life !== "deleting") this.#fail(error, "resolve");
     }
+    const parent = this.#parent;
+    const stopped = (): boolean => life === "deleting" || this.#causes.length > 0;
+    const resolved = stopped() || !definition.resolve ? undefined : await this.#stage("resolve", () => this.#resolve());
+    if (stopped()) return undefined;
+    const inputs = await this.#stage("validate", () => validate(definition, parent, resolved));
+    if (stopped()) return undefined;
+    const owner = { operator: runtime.operator, kind: resource, parent };
+    const plans = await this.#stage("build", () => build(definition, owner, inputs, life === "draining"));
+    for (const { children } of plans?.values() ?? []) {
+      for (const { kind, body } of children) if (isSecret(kind)) this.#redactor.add(body);
+    }
+    return plans;
   }
 
   #resolve(): Promise<unknown> {
@@ -141,13 +144,13 @@ export class Pass {
   async #report(results: Results): Promise<Conclusion> {
     const { definition, dryRun } = this.#setting;
     const { life, suspended, settled } = this.#situation;
-    const mask = (cause: Cause): Cause => ({ ...cause, message: this.#redactor.mask(cause.message) });
+    const mask = (cause: Cause): Cause => ({ ...cause, message: this.mask(cause.message) });
     for (const result of [...results.values()].flat()) result.cause &&= mask(result.cause);
     const applied = appliedOf(definition.children, results);
     if (life === "draining" && this.#causes.length === 0)
       await this.#stage("drained", () => this.#checkDrained(applied));
-    const notes = life === "living" ? leftovers(this.#work) : [];
-    const findings: Findings = { life, suspended, settled, causes: this.#causes.map(mask), notes };
+    if (life === "living") this.notes = leftovers(this.#work);
+    const findings: Findings = { life, suspended, settled, causes: this.#causes.map(mask), notes: this.notes };
     let conclusion = conclude(definition, this.#parent, applied, findings, mask);
     if (dryRun) return conclusion;
 
@@ -160,8 +163,7 @@ export class Pass {
         return this.#writeStatus(conclusion);
       });
     } finally {
-      if (!this.#setting.runtime.signal.aborted)
-        announceErrors(this.#audience, conclusion, (text) => this.#redactor.mask(text));
+      if (!this.#setting.runtime.signal.aborted) announceErrors(this.#audience, conclusion, this.mask);
     }
     announceEnd(this.#audience, conclusion, changed, this.actions.length);
     return conclusion;
@@ -197,7 +199,7 @@ export class Pass {
   #fail(error: unknown, stage: string): void {
     const cause = causeOf(error, stage);
     if (error instanceof Waiting) this.#recheckIn(error.options.recheckSeconds);
-    else failSpan(this.#redactor.mask(cause.message));
+    else failSpan(this.mask(cause.message));
     this.#causes.push(cause);
   }
 
@@ -229,7 +231,7 @@ export class Pass {
       wary,
       reads: (live) => this.#reads.source(live),
       holdFinalizer: () => this.#writer.holdFinalizer(),
-      progress: (message) => this.#progress.publish(this.#redactor.mask(message)),
+      progress: (message) => this.#progress.publish(this.mask(message)),
       working: () => this.#progress.working(),
       recheckIn: (seconds) => this.#recheckIn(seconds),
       did: (action) => {

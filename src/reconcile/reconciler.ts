@@ -22,6 +22,10 @@ import type { Conclusion } from "./stages.js";
 export interface Preview extends Pick<Conclusion, "lifecycle" | "causes"> {
   parent: CustomObject;
   actions: Action[];
+  /** What is kept without being managed. */
+  notes: readonly string[];
+  /** Hides the values of the Secrets that the pass read or planned. */
+  mask(this: void, text: string): string;
 }
 
 interface ParentMemory extends Memory {
@@ -51,6 +55,7 @@ export class Reconciler {
       parents: this.#parents as unknown as Cache,
       concurrency: definition.concurrency,
       pass: (start) => this.#reconcile(start),
+      skipsGone: true,
       remembered: () => this.#memories.size + this.#children.size + this.#tracker.size,
     });
     this.#children = new ChildWatch(runtime, this.loop, childKinds(definition.children));
@@ -67,7 +72,14 @@ export class Reconciler {
       const end = await pass.run();
       return typeof end === "string"
         ? []
-        : { parent, actions: pass.actions, lifecycle: end.lifecycle, causes: end.causes };
+        : {
+            parent,
+            actions: pass.actions,
+            notes: pass.notes,
+            mask: pass.mask,
+            lifecycle: end.lifecycle,
+            causes: end.causes,
+          };
     });
     return previews.flat();
   }
@@ -76,6 +88,7 @@ export class Reconciler {
     const id = formatKey(key);
     const parent = this.#parents.get(key);
     if (!parent) {
+      log.debug({}, "The object is gone");
       this.#memories.delete(id);
       this.#children.forget(id);
       this.#tracker.forget(id);

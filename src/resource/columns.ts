@@ -14,10 +14,10 @@ export interface Column {
 }
 
 const ready = '.status.conditions[?(@.type=="Ready")]';
-const standard: Column[] = [
+const age: Column = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" };
+const readiness: Column[] = [
   { name: "Ready", type: "string", jsonPath: `${ready}.status` },
   { name: "Reason", type: "string", jsonPath: `${ready}.reason` },
-  { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" },
 ];
 
 const text: OpenApiSchema = { type: "string" };
@@ -44,7 +44,8 @@ const metadata: OpenApiSchema = {
 };
 
 /** The author's columns, each with a type, and then Ready, Reason and Age. */
-export function printerColumns(columns: readonly Column[], root: OpenApiSchema): Column[] {
+export function printerColumns(columns: readonly Column[], root: OpenApiSchema, lifecycle: boolean): Column[] {
+  const standard = lifecycle ? [...readiness, age] : [age];
   const object = { ...root, properties: { ...root.properties, metadata } };
   const names = new Set(standard.map(({ name }) => name.toLowerCase())).add("name");
   const own = columns.map((column) => {

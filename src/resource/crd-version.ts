@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { type Column, printerColumns } from "./columns.js";
 import type { OpenApiSchema } from "./openapi-schema.js";
 import { SchemaError } from "./schema-error.js";
-import { statusSchema } from "./status-schema.js";
+import { pending, statusSchema } from "./status-schema.js";
 import { structuralSchema } from "./structural-schema.js";
 
 export interface VersionOptions<Spec extends z.ZodType = z.ZodType, Status extends z.ZodType = z.ZodType> {
@@ -14,6 +14,11 @@ export interface VersionOptions<Spec extends z.ZodType = z.ZodType, Status exten
   description?: string;
   /** Columns of `kubectl get`, shown before Ready, Reason and Age. */
   columns?: readonly Column[];
+  /**
+   * Set it to false for a kind that no `controller()` reconciles, whose objects would otherwise say Pending for ever.
+   * It leaves out the default status and the Ready and Reason columns. Default: true.
+   */
+  lifecycle?: boolean;
 }
 
 interface CrdVersion {
@@ -23,8 +28,9 @@ interface CrdVersion {
 }
 
 /** The part of a CRD that each version of a kind has for itself. */
-export function crdVersion({ spec, status, description, columns = [] }: VersionOptions): CrdVersion {
+export function crdVersion({ spec, status, description, columns = [], lifecycle = true }: VersionOptions): CrdVersion {
   const specSchema = withEmptyDefault(structuralSchema(spec, "spec"), spec);
+  const statusFields = statusSchema(status && structuralSchema(status, "status"));
   const root: OpenApiSchema = {
     type: "object",
     ...(description && { description }),
@@ -34,13 +40,13 @@ export function crdVersion({ spec, status, description, columns = [] }: VersionO
       kind: { type: "string" },
       metadata: { type: "object" },
       spec: specSchema,
-      status: statusSchema(status && structuralSchema(status, "status")),
+      status: lifecycle ? { ...statusFields, default: structuredClone(pending) } : statusFields,
     },
   };
   return {
     schema: { openAPIV3Schema: root },
     subresources: { status: {} },
-    additionalPrinterColumns: printerColumns(columns, root),
+    additionalPrinterColumns: printerColumns(columns, root, lifecycle),
   };
 }
 

@@ -60,7 +60,7 @@ const lifecycleFields: Record<keyof LifecycleStatus, OpenApiSchema> = {
 };
 
 /** kstatus takes an object without a status for a healthy one, so the server fills this in until the first pass. */
-const pending: LifecycleStatus = {
+export const pending: LifecycleStatus = {
   observedGeneration: -1,
   conditions: [
     {
@@ -76,7 +76,7 @@ const pending: LifecycleStatus = {
 
 /** The lifecycle's fields beside the author's. Those are all optional, since the default has none of them. */
 export function statusSchema(own: OpenApiSchema = { type: "object" }): OpenApiSchema {
-  const { required: _required, ...optional } = own;
+  const { required: _required, default: _default, ...optional } = own;
   if (own.type !== "object" || own.additionalProperties) {
     throw new SchemaError("status", "must be a z.object() with named fields.");
   }
@@ -93,6 +93,5 @@ export function statusSchema(own: OpenApiSchema = { type: "object" }): OpenApiSc
     description: "What the operator has observed.",
     ...optional,
     properties: { ...own.properties, ...structuredClone(lifecycleFields) },
-    default: structuredClone(pending),
   };
 }

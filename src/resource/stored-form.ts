@@ -1,13 +1,16 @@
 import type { OpenApiSchema } from "./openapi-schema.js";
 import type { Resource } from "./resource.js";
 
-/** An author's status fields as the API server will store them, so that an unchanged status compares equal. */
-export function storedStatusFields(resource: Resource, fields: Record<string, unknown>): Record<string, unknown> {
+export function storedStatusSchema(resource: Resource): OpenApiSchema | undefined {
   const { versions } = resource.crd.spec as {
     versions: { storage: boolean; schema: { openAPIV3Schema: OpenApiSchema } }[];
   };
-  const schema = versions.find(({ storage }) => storage)?.schema.openAPIV3Schema.properties?.["status"];
-  return storedForm(schema, fields) as Record<string, unknown>;
+  return versions.find(({ storage }) => storage)?.schema.openAPIV3Schema.properties?.["status"];
+}
+
+/** An author's status fields as the API server will store them, so that an unchanged status compares equal. */
+export function storedStatusFields(resource: Resource, fields: Record<string, unknown>): Record<string, unknown> {
+  return storedForm(storedStatusSchema(resource), fields) as Record<string, unknown>;
 }
 
 /** The server prunes the fields that a schema does not know, and fills in defaults. */

@@ -6,7 +6,7 @@ import { formatSelector, matchesSelector } from "../resource/selector.js";
 import { formatKey } from "./key.js";
 import type { Logger } from "./log.js";
 import { Partition } from "./partition.js";
-import { reflect } from "./reflector.js";
+import { reflect, type Sink } from "./reflector.js";
 import { Store } from "./store.js";
 import { WatchHealth } from "./watch-health.js";
 
@@ -48,17 +48,16 @@ export class Cache<O extends KubeObject = KubeObject> {
   readonly #listeners = new Set<Listener<O>>();
   /** Changes held back while a write to their key is in flight, since only its response tells whose they are. */
   readonly #held = new Map<string, Change<O>[]>();
-  readonly #stopping = new AbortController();
-  readonly #running: Promise<void>[] = [];
-  #settle = (): void => {};
+  /** Each runs one feed until its signal aborts. */
+  readonly #reflectors: ((signal: AbortSignal) => Promise<void>)[] = [];
+  #run: { abort: AbortController; ended: Promise<unknown>; listed: Set<WatchHealth>; settle(): void } | undefined;
 
   constructor(client: Client, kind: Kind<O>, scope: Scope, trim: (object: O) => O, log: Logger) {
     this.kind = kind;
     this.trim = trim;
     this.#scope = scope;
-    this.settled = new Promise((resolve) => (this.#settle = resolve));
-    setMaxListeners(0, this.#stopping.signal);
     for (const namespace of (kind.namespaced && scope.namespaces) || [undefined]) this.#feed(client, namespace, log);
+    this.settled = this.#start();
   }
 
   get synced(): boolean {
@@ -138,9 +137,33 @@ export class Cache<O extends KubeObject = KubeObject> {
   }
 
   async stop(): Promise<void> {
-    this.#stopping.abort();
-    this.#settle();
-    await Promise.all(this.#running);
+    const run = this.#run;
+    this.#run = undefined;
+    run?.abort.abort();
+    run?.settle();
+    await run?.ended;
+  }
+
+  /** Drops the watches, however late or silent, and resolves as `settled` does once new lists have ended. */
+  async relist(): Promise<void> {
+    if (this.#run) await this.#start();
+  }
+
+  #start(): Promise<void> {
+    const previous = this.#run;
+    const abort = new AbortController();
+    setMaxListeners(0, abort.signal);
+    previous?.abort.abort();
+    const ended = Promise.resolve(previous?.ended).then(() =>
+      Promise.all(this.#reflectors.map((run) => run(abort.signal))),
+    );
+    return new Promise((resolve) => {
+      const settle = (): void => {
+        previous?.settle();
+        resolve();
+      };
+      this.#run = { abort, ended, listed: new Set(), settle };
+    });
   }
 
   #feedOf(namespace: string | undefined): { partition: Partition<O>; health: WatchHealth } | undefined {
@@ -160,14 +183,18 @@ export class Cache<O extends KubeObject = KubeObject> {
       if (held) held.push(change);
       else this.#notify(change);
     });
+    const settleIfDone = (): void => {
+      const run = this.#run;
+      if ([...this.#feeds.values()].every((feed) => run?.listed.has(feed.health) || feed.health.refusal)) run?.settle();
+    };
     const reset = (): void => {
-      if ([...this.#feeds.values()].every((feed) => feed.health.synced || feed.health.refusal)) this.#settle();
       for (const listener of this.#listeners) listener.reset?.();
     };
     const updateHealth = (update: () => void): void => {
       const { refusal } = health;
       update();
       if (Boolean(refusal) !== Boolean(health.refusal)) reset();
+      settleIfDone();
     };
     this.#feeds.set(namespace, { partition, health });
     const scope = {
@@ -175,22 +202,23 @@ export class Cache<O extends KubeObject = KubeObject> {
       labelSelector: labels && formatSelector(labels),
       fieldSelector: name && `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`,
       metadataOnly,
-      signal: this.#stopping.signal,
     };
-    const running = reflect(client, this.kind, scope, {
+    const sinkUntil = (signal: AbortSignal): Sink<O> => ({
       listBegan: () => partition.listBegan(),
       listed: (object) => partition.listed(this.trim(object)),
       listEnded: (version) => {
         partition.listEnded(version);
         health.synced = true;
+        if (!signal.aborted) this.#run?.listed.add(health);
         reset();
+        settleIfDone();
       },
       changed: (object, deleted) => partition.changed(this.trim(object), deleted),
       reached: (version) => partition.reached(version),
       watching: () => updateHealth(() => health.watching()),
       failed: (error) => updateHealth(() => health.failed(error)),
     });
-    this.#running.push(running);
+    this.#reflectors.push((signal) => reflect(client, this.kind, { ...scope, signal }, sinkUntil(signal)));
   }
 
   #notify(change: Change<O>): void {

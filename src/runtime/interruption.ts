@@ -2,7 +2,10 @@ import type { ObjectKey } from "../kinds/object.js";
 import { checkSeconds } from "./settings.js";
 
 export interface WaitingOptions {
-  /** In a `many` slot: the children that this item stands for. Default: every child that is not planned. */
+  /**
+   * In a `many` slot: the unplanned children to keep. The others then retire even if a sibling cannot be written.
+   * Default: all of them.
+   */
   keep?: readonly ObjectKey[];
   /** Run the pass again after this long. Needed only when no watched object will announce the change. */
   recheckSeconds?: number;

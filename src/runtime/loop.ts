@@ -27,6 +27,8 @@ export interface LoopOptions {
   concurrency: number | undefined;
   /** What it throws is logged, and the key is retried. */
   pass(start: PassStart): Promise<PassEnd>;
+  /** Whether an object that came and went before the first pass needs none. */
+  skipsGone?: boolean;
   remembered?(): number;
 }
 
@@ -59,6 +61,7 @@ export class Loop {
     });
     parents.subscribe({
       changed: (change) => {
+        if (!change.after && options.skipsGone && this.queue.withdraw(formatKey(change.object.metadata))) return;
         // A parent that is gone gets one more pass, whoever removed it, to forget what is held for it.
         const origin = change.after && change.origin;
         this.wake(formatKey(change.object.metadata), triggerOf(change), { origin, initial: change.initial });

@@ -20,7 +20,8 @@ export function trimToLabels<O extends KubeObject>(object: O): O {
 }
 
 /**
- * Makes a function that replaces an object's `managedFields`, in place, by the entries of one operator.
+ * Makes a function that replaces an object's `managedFields`, in place, by the entries of one operator and, for a
+ * child, the sum of the others.
  * Objects of the same shape share one copy of them.
  */
 export function trimmer(managerPrefix: string): <O extends KubeObject>(object: O) => O {
@@ -37,6 +38,13 @@ export function trimmer(managerPrefix: string): <O extends KubeObject>(object: O
       if (metadata) metadata["f:ownerReferences"] = undefined;
       ours.push({ manager, subresource, fieldsV1 });
     }
+    if (ours.some(({ subresource }) => !subresource)) {
+      const others = managedFields.filter(
+        ({ subresource, fieldsV1 }) => !subresource && !ours.some((entry) => entry.fieldsV1 === fieldsV1),
+      );
+      if (others.length > 0)
+        ours.push({ fieldsV1: others.reduce<FieldSet>((all, entry) => union(all, entry.fieldsV1), {}) });
+    }
     const text = JSON.stringify(ours);
     if (interned.size >= maxInterned) interned.clear();
     if (!interned.has(text)) interned.set(text, ours);
@@ -45,6 +53,17 @@ export function trimmer(managerPrefix: string): <O extends KubeObject>(object: O
     object.metadata = metadata;
     return object;
   };
+}
+
+function union(into: FieldSet, fields: FieldSet = {}): FieldSet {
+  for (const [path, below] of Object.entries(fields)) into[path] = union(into[path] ?? {}, below);
+  return into;
+}
+
+/** The fields of a trimmed child that anyone but this operator holds, the status apart. */
+export function foreignFields(object: KubeObject): FieldSet | undefined {
+  const metadata: TrimmedMeta = object.metadata;
+  return metadata[ownership]?.find((entry) => entry.manager === undefined)?.fieldsV1;
 }
 
 /** The fields of a trimmed object that a manager holds: those it applied, or those it wrote to the status. */

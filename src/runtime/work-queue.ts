@@ -81,6 +81,13 @@ export class WorkQueue {
     });
   }
 
+  /** Takes a key out of a queue that has not started, as a standby's may never do. Tells whether it has not. */
+  withdraw(key: string): boolean {
+    if (this.#state !== "new") return false;
+    for (const lane of Object.values(this.#lanes)) lane.delete(key);
+    return true;
+  }
+
   start(): void {
     if (this.#state === "new") this.#state = "running";
     this.#dispatch();
