@@ -62,7 +62,8 @@ export interface OperatorProcess {
 
 /** Starts `trueup run`. */
 export function runOperator(file: string, kubeconfig: string, logLevel: string): OperatorProcess {
-  const args = ["run", "--kubeconfig", kubeconfig, "--log-level", logLevel, "--", file];
+  const noPorts = ["--metrics-bind-address=0", "--health-probe-bind-address=0"];
+  const args = ["run", "--kubeconfig", kubeconfig, "--log-level", logLevel, ...noPorts, "--", file];
   const { child, ended } = spawnModule("main", args, kubeconfig);
   return {
     ready: new Promise((done) => child.on("message", (message) => message === "ready" && done())),

@@ -1,13 +1,20 @@
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import type { LogLevel } from "../runtime/log.js";
+import { names } from "./name-list.js";
 import { shutdownSignal } from "./shutdown-signal.js";
 
-interface RunFlags {
+export interface OperatorFlags {
   kubeconfig?: string;
   context?: string;
   namespace?: string[];
   controllers?: string[];
+}
+
+interface RunFlags extends OperatorFlags {
   logLevel?: LogLevel;
+  leaderElect?: boolean;
+  metricsBindAddress: string;
+  healthProbeBindAddress: string;
 }
 
 export function logLevelOption(): Option {
@@ -15,22 +22,23 @@ export function logLevelOption(): Option {
   return new Option("--log-level <level>", "the least severe level that the operator logs").choices(levels);
 }
 
-/** Collects a flag that may be repeated, or list its values with commas. An empty one must not come to mean "all". */
-function names(value: string, earlier: string[] = []): string[] {
-  const given = value.split(",").map((name) => name.trim());
-  if (given.includes("")) throw new InvalidArgumentError("A name is empty.");
-  return [...new Set([...earlier, ...given])];
-}
-
-export function runCommand(): Command {
-  return new Command("run")
-    .summary("run an operator against a cluster")
-    .description("Run an operator against a cluster until SIGTERM or SIGINT. A second signal ends it at once.")
+/** Adds the ways of saying which operator is meant, in which cluster, and which share of its work. */
+export function withOperatorFlags(command: Command): Command {
+  return command
     .argument("<file>", "the module whose default export is the operator")
     .option("--kubeconfig <file>", "default: KUBECONFIG, else the pod's service account, else ~/.kube/config")
     .option("--context <name>", "default: the kubeconfig's current context")
     .option("-n, --namespace <name>", "watch only this namespace; may be repeated (default: all)", names)
-    .option("--controllers <a,b>", "run only these controllers (default: all)", names)
+    .option("--controllers <a,b>", "run only these controllers (default: all)", names);
+}
+
+export function runCommand(): Command {
+  return withOperatorFlags(new Command("run"))
+    .summary("run an operator against a cluster")
+    .description("Run an operator against a cluster until SIGTERM or SIGINT. A second signal ends it at once.")
+    .option("--leader-elect", "run passes only while holding a Lease, and stand by otherwise")
+    .option("--metrics-bind-address <address>", "where to serve /metrics; 0 for nowhere", ":8080")
+    .option("--health-probe-bind-address <address>", "where to serve /healthz and /readyz; 0 for nowhere", ":8081")
     .addOption(logLevelOption())
     .action(run);
 }

@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import type { Client, ConnectOptions } from "../client/api.js";
 import { connect } from "../client/connect.js";
 import { Caches } from "../runtime/caches.js";
 import { EventRecorder } from "../runtime/events.js";
@@ -6,8 +7,13 @@ import { isNamespaceName } from "../runtime/key.js";
 import { createLogger, type Logger } from "../runtime/log.js";
 import type { Loop } from "../runtime/loop.js";
 import type { Controller, Runtime } from "../runtime/runtime.js";
-import { checkSeconds } from "../runtime/settings.js";
+import { checkSeconds, maxTimerSeconds } from "../runtime/settings.js";
+import { Election } from "./election.js";
+import { parseBindAddress, serve } from "./endpoints.js";
+import { leaseName } from "./lease-name.js";
+import type { Metrics } from "./metrics.js";
 import type { Operator } from "./operator.js";
+import { cacheProblems, Liveness, probeReply } from "./probes.js";
 
 export interface StartOptions {
   /** A kubeconfig file. Default: `KUBECONFIG`, else the pod's service account, else `~/.kube/config`. */
@@ -23,12 +29,18 @@ export interface StartOptions {
   log?: Logger | undefined;
   /** How often every parent gets a pass without a reason. Default: 36000 (ten hours). */
   resyncSeconds?: number | undefined;
+  /** Run passes only while holding a Lease in the namespace of the pod or the context. Default: false. */
+  leaderElect?: boolean | undefined;
+  /** Where to serve `/metrics`: `HOST:PORT`, or `:PORT` for every interface. Default: `0`, which is nowhere. */
+  metricsBindAddress?: string | undefined;
+  /** Where to serve `/healthz` and `/readyz`, in the same form. Default: `0`. */
+  healthProbeBindAddress?: string | undefined;
 }
 
 export interface RunningOperator {
-  /** Resolves once every cache has listed, or has been refused, and passes have begun. */
+  /** Resolves once every cache has listed, or has been refused. Then passes begin, or the bid for the Lease. */
   readonly ready: Promise<void>;
-  /** Resolves once it has stopped. */
+  /** Resolves once it has stopped. Rejects if it stopped because it lost the Lease. */
   readonly stopped: Promise<void>;
   /** Lets the passes under way end, for 30 s by default, and then leaves no socket or timer behind. */
   stop(options?: { graceSeconds?: number }): Promise<void>;
@@ -47,38 +59,96 @@ export async function start(operator: Operator, options: StartOptions): Promise<
   const { resyncSeconds = 36_000 } = options;
   checkSeconds("resyncSeconds", resyncSeconds);
   const controllers = selectControllers(operator, options.controllers);
-  const { runtime, abort } = await openRuntime(operator, controllers, options);
+  const metricsAddress = parseBindAddress("metrics", options.metricsBindAddress);
+  const probeAddress = parseBindAddress("health probes", options.healthProbeBindAddress);
+  const metrics = metricsAddress && new (await import("./metrics.js")).Metrics();
+  let election: Election | undefined;
+  const { runtime, reconnect, halt, abort } = await openRuntime(operator, controllers, options, {
+    metrics,
+    mayAct: () => election?.isLeading() ?? true,
+  });
   const { client, caches, events, log, namespaces } = runtime;
-  log.info({ operator: operator.name, server: client.server, namespaces }, "Starting");
-  const loops = controllers.map((controller) => controller.attach(runtime));
+
+  let loops: Loop[] = [];
+  let phase: "starting" | "running" | "stopping" = "starting";
+  let loss: Error | undefined;
+  const liveness = new Liveness(runtime, reconnect);
+  const closers: (() => Promise<void>)[] = [];
+  const close = (): Promise<unknown> => Promise.all(closers.map((each) => each()));
+  const readiness = (): (string | undefined)[] => [
+    phase === "running" ? undefined : `The operator is ${phase}`,
+    ...cacheProblems(runtime),
+    election?.problem,
+  ];
+  try {
+    if (probeAddress) {
+      const routes = { "/healthz": () => probeReply([liveness.problem]), "/readyz": () => probeReply(readiness()) };
+      closers.push(await serve("health probes", probeAddress, routes, log));
+      void liveness.run();
+    }
+    if (metrics) {
+      closers.push(await serve("metrics", metricsAddress, { "/metrics": () => metrics.scrape(loops, election) }, log));
+    }
+    if (options.leaderElect) {
+      const name = leaseName(operator.name, namespaces, options.controllers);
+      const onLost = (error: Error): void => {
+        halt((loss = error));
+        log.error({ lease: name }, error.message);
+        void stop({ graceSeconds: 0 });
+      };
+      election = new Election({ client: await reconnect(), name, log: log.child({ lease: name }), onLost });
+    }
+    log.info({ operator: operator.name, server: client.server, namespaces }, "Starting");
+    loops = controllers.map((controller) => controller.attach(runtime));
+  } catch (error) {
+    await Promise.all([abort(), election?.end(false), close()]);
+    throw error;
+  }
   const resync = setInterval(() => loops.forEach((loop) => loop.wakeAll("resync")), resyncSeconds * 1000);
 
-  async function shutDown(graceSeconds: number): Promise<void> {
-    clearInterval(resync);
-    const passes = Promise.all(loops.map((loop) => loop.queue.stop())).then(() => events.flush());
-    let timer: NodeJS.Timeout | undefined;
-    if (graceSeconds > 0) {
-      await Promise.race([passes, new Promise((resolve) => (timer = setTimeout(resolve, graceSeconds * 1000)))]);
-    }
-    clearTimeout(timer);
-    await abort();
-    await passes;
-    log.info({}, "Stopped");
+  async function beginPasses(): Promise<void> {
+    metrics?.passesBegin();
+    await Promise.all(loops.map((loop) => loop.start()));
+    if (caches.all.every((cache) => cache.synced)) log.info({ controllers: loops.map(({ name }) => name) }, "Running");
   }
 
-  let beginStop = (_graceSeconds: number): void => {};
-  const stopped = new Promise<number>((resolve) => (beginStop = resolve)).then(shutDown);
-  const running: RunningOperator = {
-    ready: Promise.all(loops.map((loop) => loop.start())).then(() => {
-      if (caches.all.every((cache) => cache.synced))
-        log.info({ controllers: loops.map(({ name }) => name) }, "Running");
-    }),
-    stopped,
-    stop: ({ graceSeconds = 30 } = {}) => {
-      beginStop(graceSeconds);
-      return stopped;
-    },
-  };
+  async function lead(bid: Election): Promise<void> {
+    if (phase === "stopping" || !(await bid.campaign())) return;
+    // Each cache may lag by another amount. A pass that saw an old spec beside the children of a newer one would undo
+    // the last leader's work, and no resourceVersion would stop it.
+    await Promise.all(caches.all.map((cache) => cache.relist()));
+    if (phase === "running") await beginPasses();
+  }
+
+  async function getReady(): Promise<void> {
+    await (election ? Promise.all(loops.map((loop) => loop.settled())) : beginPasses());
+    if (phase === "starting") phase = "running";
+    if (election) void lead(election);
+  }
+
+  let beginStop = (): void => {};
+  let endGrace = (): void => {};
+  const graceEnded = new Promise<false>((resolve) => (endGrace = () => resolve(false)));
+  const ended = new Promise<void>((resolve) => (beginStop = resolve)).then(async () => {
+    clearInterval(resync);
+    const passes = Promise.all(loops.map((loop) => loop.queue.stop())).then(() => events.flush());
+    const inTime = await Promise.race([graceEnded, passes.then(() => true)]);
+    // A pass that is cut off may have a write or an external call in flight, so the next leader has to wait it out.
+    await Promise.all([abort(), election?.end(inTime), passes]);
+    await close();
+    log.info({}, "Stopped");
+  });
+
+  function stop({ graceSeconds = 30 } = {}): Promise<void> {
+    phase = "stopping";
+    beginStop();
+    if (graceSeconds <= 0) endGrace();
+    const timer = setTimeout(endGrace, Math.min(graceSeconds, maxTimerSeconds) * 1000);
+    return ended.finally(() => clearTimeout(timer));
+  }
+
+  const stopped = ended.then(() => (loss ? Promise.reject(loss) : undefined));
+  const running: RunningOperator = { ready: getReady(), stopped, stop };
   internals.set(running, { runtime, loops });
   return running;
 }
@@ -94,23 +164,42 @@ export function selectControllers(operator: Operator, names: readonly string[] |
   return operator.controllers.filter(({ name }) => !names?.length || names.includes(name));
 }
 
-/** `abort` ends every pass, watch and request at once. */
+export interface OpenRuntime {
+  runtime: Runtime;
+  /** Another client, with connections of its own, from the configuration as it is now. */
+  reconnect(this: void): Promise<Client>;
+  /** Aborts the runtime's signal. */
+  halt(this: void, reason: Error): void;
+  /** Ends every pass, watch and request at once. */
+  abort(this: void): Promise<void>;
+}
+
+/** `mayAct` is asked before each write, and before each call into the author's asynchronous code. */
 export async function openRuntime(
   { name }: Operator,
   controllers: readonly Controller[],
   options: StartOptions,
-): Promise<{ runtime: Runtime; abort(this: void): Promise<void> }> {
+  { metrics, mayAct = () => true }: { metrics?: Metrics | undefined; mayAct?: () => boolean } = {},
+): Promise<OpenRuntime> {
   const namespaces = options.namespaces?.length ? [...new Set(options.namespaces)] : undefined;
   const invalid = namespaces?.find((namespace) => !isNamespaceName(namespace));
   if (invalid !== undefined) throw new Error(`${JSON.stringify(invalid)} is not a valid name for a namespace.`);
   const log = options.log ?? (await createLogger(options.logLevel ?? "info"));
-  const client = await connect({
+  const connection: ConnectOptions = {
     kubeconfig: options.kubeconfig,
     context: options.context,
     userAgent: `trueup/${name}`,
-    onRequest: ({ method, path, code, retryAfterSeconds }) => {
+    onRequest: (request) => {
+      metrics?.requested(client.server, request);
+      const { method, path, code, retryAfterSeconds } = request;
       if (retryAfterSeconds === undefined) return;
       log.warn({ method, path, code, retryAfterSeconds }, `The API server answered ${code}, and asks us to wait`);
+    },
+  };
+  const client = await connect({
+    ...connection,
+    beforeWrite: () => {
+      if (!mayAct()) throw new Error("This process is not the leader, so it may not write");
     },
   });
   const stopping = new AbortController();
@@ -126,9 +215,15 @@ export async function openRuntime(
       caches,
       events,
       log,
-      signal: stopping.signal,
-      monitor: () => undefined,
+      // Asking makes a leader whose deadline passed during a pause halt now, before its timer can.
+      get signal() {
+        mayAct();
+        return stopping.signal;
+      },
+      monitor: (controller) => metrics?.monitor(controller),
     },
+    reconnect: () => connect(connection),
+    halt: (reason) => stopping.abort(reason),
     abort: async () => {
       const closed = Promise.all([caches.stop(), client.close()]);
       stopping.abort(new Error("The operator is stopping"));

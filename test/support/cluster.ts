@@ -101,7 +101,9 @@ export async function kubectl(...args) {
 /** Node's flags for running TypeScript that imports trueup's source. */
 export const fromSource = ["--conditions=trueup-source", "--import", join(root, "node_modules/tsx/dist/loader.mjs")];
 
-/** Starts the command line from source. See `start` for the options and the result. */
-export function trueup(args, options) {
+/** Starts the command line from source. See `start` for the options and the result. `run` opens no port unasked. */
+export function trueup(given, options) {
+  const noPorts = ["--metrics-bind-address=0", "--health-probe-bind-address=0"];
+  const args = given[0] === "run" ? ["run", ...noPorts, ...given.slice(1)] : given;
   return start(process.execPath, [...fromSource, join(root, "src/cli/main.ts"), ...args], options);
 }
