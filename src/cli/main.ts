@@ -5,6 +5,7 @@ import { checkCommand } from "./check.js";
 import { devCommand } from "./dev.js";
 import { initCommand } from "./init.js";
 import { manifestsCommand } from "./manifests.js";
+import { planCommand } from "./plan.js";
 import { runCommand } from "./run.js";
 import { printable } from "./terminal.js";
 import { typesCommand } from "./types.js";
@@ -22,6 +23,7 @@ for (const command of [
   initCommand(),
   devCommand(),
   runCommand(),
+  planCommand(),
   manifestsCommand(),
   typesCommand(),
   checkCommand(),

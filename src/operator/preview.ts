@@ -1,0 +1,92 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import type { Client } from "../client/api.js";
+import { hasCode } from "../client/errors.js";
+import { CustomResourceDefinition } from "../kinds/index.js";
+import { groupKind } from "../kinds/kind.js";
+import type { DeclarativeController } from "../reconcile/controller.js";
+import type { Preview } from "../reconcile/reconciler.js";
+import type { Resource } from "../resource/resource.js";
+import type { Cache } from "../runtime/cache.js";
+import { messageOf } from "../runtime/log.js";
+import type { Controller, Runtime } from "../runtime/runtime.js";
+import type { Operator } from "./operator.js";
+import { openRuntime, selectControllers, type StartOptions } from "./start.js";
+
+/** How a CRD of this version stands to the installed one. `unknown`: the caller may not look. */
+export type CrdPreview = { resource: Resource } & (
+  | { state: "same" | "missing" }
+  | { state: "differs"; before: object; after: object }
+  | { state: "refused" | "unknown"; message: string }
+);
+
+export type ControllerPreview = { name: string } & (
+  | { state: "previewed"; parents: Preview[] }
+  | { state: "plain" }
+  | { state: "failed"; message: string }
+);
+
+export interface OperatorPreview {
+  crds: CrdPreview[];
+  controllers: ControllerPreview[];
+}
+
+/** How long a list may keep failing. A running operator tries for ever, but someone is waiting for a preview. */
+const patienceSeconds = 5;
+
+/** What this version of an operator would do next. It sends nothing but reads and dry runs. */
+export async function previewOperator(operator: Operator, options: StartOptions): Promise<OperatorPreview> {
+  const selected = selectControllers(operator, options.controllers);
+  const declarative = selected.filter(isDeclarative);
+  const { runtime, abort } = await openRuntime(operator, declarative, { ...options, logLevel: "silent" });
+  try {
+    const used = new Set(selected.flatMap(({ permissions }) => permissions.map(({ kind }) => groupKind(kind))));
+    const resources = operator.resources.filter((each) => !options.controllers?.length || used.has(groupKind(each)));
+    const crds = await Promise.all(resources.map((resource) => previewCrd(runtime.client, resource)));
+    const missing = crds.filter(({ state }) => state === "missing").map(({ resource }) => groupKind(resource));
+    const previews = selected.map(async (controller): Promise<ControllerPreview> => {
+      const { name, kind } = controller;
+      if (!isDeclarative(controller)) return { name, state: "plain" };
+      try {
+        const parents = missing.includes(groupKind(kind)) ? [] : await controller.preview(runtime);
+        return { name, state: "previewed", parents };
+      } catch (error) {
+        return { name, state: "failed", message: messageOf(error) };
+      }
+    });
+    return { crds, controllers: await Promise.race([Promise.all(previews), giveUpOnLists(runtime)]) };
+  } finally {
+    await abort();
+  }
+}
+
+function isDeclarative(controller: Controller): controller is DeclarativeController {
+  return controller.type === "declarative";
+}
+
+/** A dry run, since only the server knows its defaults, and whether it would allow the change. */
+async function previewCrd(client: Client, resource: Resource): Promise<CrdPreview> {
+  const crd = resource.crd as CustomResourceDefinition;
+  try {
+    const before = (await client.find(CustomResourceDefinition, crd.metadata))?.spec;
+    if (!before) return { resource, state: "missing" };
+    const { spec: after } = await client.apply(CustomResourceDefinition, crd, { dryRun: true });
+    return isDeepStrictEqual(before, after)
+      ? { resource, state: "same" }
+      : { resource, state: "differs", before, after };
+  } catch (error) {
+    if (!hasCode(error, 400, 403, 422)) throw error;
+    return { resource, state: error.code === 403 ? "unknown" : "refused", message: error.message };
+  }
+}
+
+async function giveUpOnLists({ caches, signal }: Runtime): Promise<never> {
+  // A cache that is refused gives that as its blindness, and holds up no pass.
+  const isStuck = (cache: Cache): boolean =>
+    !cache.synced && cache.failure !== undefined && cache.blindness(undefined) !== cache.failure;
+  for (let suspects: Cache[] = []; ; suspects = caches.all.filter(isStuck)) {
+    await sleep(suspects.length > 0 ? patienceSeconds * 1000 : 200, undefined, { signal });
+    const stuck = suspects.find(isStuck);
+    if (stuck) throw new Error(stuck.failure);
+  }
+}
