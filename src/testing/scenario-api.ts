@@ -3,6 +3,7 @@ import type { Kind } from "../kinds/kind.js";
 import type { Body, Condition, KubeObject, ObjectKey } from "../kinds/object.js";
 import type { Operator } from "../operator/operator.js";
 import type { RunningOperator, StartOptions } from "../operator/start.js";
+import type { AuditOptions, Finding } from "./audit-api.js";
 import type { FaultProxy, ProxiedRequest, RequestFilter } from "./fault-proxy-api.js";
 
 export interface ScenarioOptions {
@@ -18,6 +19,8 @@ export interface ScenarioOptions {
   startOptions?: Omit<StartOptions, "kubeconfig" | "log">;
   /** How long each wait may take. Default: 30. */
   timeoutSeconds?: number;
+  /** Record the history that `audit()` judges. Default: false. */
+  audit?: boolean | AuditOptions;
 }
 
 /** One line of the operator's log, with its fields. */
@@ -70,9 +73,13 @@ export interface Scenario {
   gone(kind: Kind, target: Target): Promise<void>;
   /** Waits until the operator has seen all that the server holds, and has nothing queued, running or to retry. */
   settled(): Promise<void>;
+  /** Settles, gives every parent one more pass, and returns all that the auditor has found since the scenario began. */
+  audit(): Promise<Finding[]>;
 
   /** The writes that the operator has attempted, Events apart unless the filter asks for them. */
   writes(filter?: RequestFilter): ProxiedRequest[];
+  /** Empties `logs` and the proxy's `requests`. With an auditor, call it straight after `settled()` or `audit()`. */
+  clearRecords(): void;
   /** Stops the operator and the proxy. The namespaces stay, since deleting one is slow. */
   close(): Promise<void>;
 }

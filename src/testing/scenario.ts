@@ -5,19 +5,25 @@ import { Namespace } from "../kinds/index.js";
 import type { Kind } from "../kinds/kind.js";
 import type { KubeObject, ObjectKey } from "../kinds/object.js";
 import { explain } from "../operator/explain/explain.js";
-import type { RunningOperator } from "../operator/start.js";
+import { insideOf, type RunningOperator } from "../operator/start.js";
 import { describeObject } from "../runtime/key.js";
 import { messageOf } from "../runtime/log.js";
 import { findCondition, getCondition, isStale } from "../status/conditions.js";
 import { printable } from "../status/printable.js";
+import { Auditor } from "./auditor.js";
 import { startFaultProxy } from "./fault-proxy.js";
 import { recordingLog } from "./recording-log.js";
 import type { LogLine, Scenario, ScenarioOptions, Target } from "./scenario-api.js";
-import { whyUnsettled } from "./unsettled.js";
+import { freshListings, whyUnsettled } from "./unsettled.js";
 
 const shownLogLines = 20;
 
 export async function startScenario(options: ScenarioOptions): Promise<Scenario> {
+  return (await openScenario(options)).scenario;
+}
+
+/** A scenario with its auditor, if it has one. */
+export async function openScenario(options: ScenarioOptions): Promise<{ scenario: Scenario; auditor?: Auditor }> {
   const { kubeconfig, timeoutSeconds = 30 } = options;
   const client = await connect({ kubeconfig, userAgent: "trueup-scenario" });
   const proxy = await startFaultProxy({ kubeconfig: options.operatorKubeconfig ?? kubeconfig });
@@ -28,6 +34,8 @@ export async function startScenario(options: ScenarioOptions): Promise<Scenario>
   );
   const namespaces = [namespace, ...otherNamespaces];
   const logs: LogLine[] = [];
+  const audit = options.audit === true ? {} : options.audit || undefined;
+  const auditor = audit && new Auditor(client, proxy, namespaces, audit);
   let operator = options.operator;
   let running: RunningOperator | undefined;
 
@@ -85,6 +93,24 @@ export async function startScenario(options: ScenarioOptions): Promise<Scenario>
     if (running === ending) running = undefined;
   }
 
+  function settle(provoked: boolean): Promise<void> {
+    const activity = (): string => `${logs.length} ${auditor?.history.count}`;
+    let calmAt: string | undefined;
+    // Twice in a row with nothing logged between, as one controller's last write may be another's next trigger.
+    return wait(async () => {
+      const list = freshListings(client);
+      const why = running
+        ? ((await whyUnsettled(running, list)) ?? (await auditor?.whyIncomplete(list)))
+        : "it is not running";
+      const externals = !why && calmAt === activity() ? await audit?.externals?.(scenario) : undefined;
+      const calm = !why && calmAt === activity();
+      calmAt = why ? undefined : activity();
+      if (!calm) return `the operator has not settled: ${why ?? "it keeps running passes"}`;
+      auditor?.judge(externals ?? [], provoked);
+      return undefined;
+    }, parentTrees);
+  }
+
   const current = (object: KubeObject | undefined) => {
     const ready = findCondition(object, "Ready");
     return ready && !isStale(object, ready) ? ready : undefined;
@@ -100,6 +126,7 @@ export async function startScenario(options: ScenarioOptions): Promise<Scenario>
       if (!next) throw new Error("The scenario has no operator to start. Pass one.");
       await scenario.stop();
       operator = next;
+      await auditor?.observe(next, options.startOptions?.controllers);
       const log = recordingLog(logs);
       const started = (running = await next.start({
         namespaces,
@@ -144,21 +171,23 @@ export async function startScenario(options: ScenarioOptions): Promise<Scenario>
     gone: async (kind, target) => {
       await waitFor(kind, target, "is not gone", (object) => !object);
     },
-    settled: () => {
-      let calmSince: number | undefined;
-      // Twice in a row with nothing logged between, as one controller's last write may be another's next trigger.
-      return wait(async () => {
-        const why = running ? await whyUnsettled(running, client) : "it is not running";
-        const calm = !why && calmSince === logs.length;
-        calmSince = why ? undefined : logs.length;
-        return calm ? undefined : `the operator has not settled: ${why ?? "it keeps running passes"}`;
-      }, parentTrees);
+    settled: () => settle(false),
+    audit: async () => {
+      if (!auditor) throw new Error("This scenario has recorded no history. Start it with `audit: true`.");
+      await settle(false);
+      for (const loop of running ? insideOf(running).loops : []) loop.wakeAll("resync");
+      await settle(true);
+      return auditor.findings;
+    },
+    clearRecords: () => {
+      logs.length = 0;
+      proxy.clearRequests();
     },
     writes: (filter) =>
       proxy.writes(filter).filter(({ resource }) => resource !== "events" || filter?.resource === "events"),
     close: async () => {
       await scenario.kill();
-      await Promise.all([proxy.stop(), client.close()]);
+      await Promise.all([proxy.stop(), auditor?.history.stop(), client.close()]);
     },
   };
 
@@ -169,7 +198,7 @@ export async function startScenario(options: ScenarioOptions): Promise<Scenario>
     await scenario.close();
     throw error;
   }
-  return scenario;
+  return { scenario, auditor };
 }
 
 function formatLine({ level, controller, name, msg }: LogLine): string {

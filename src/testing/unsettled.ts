@@ -1,18 +1,37 @@
-import type { Client } from "../client/api.js";
+import type { Client, Page } from "../client/api.js";
+import { groupKind, type Kind } from "../kinds/kind.js";
+import type { KubeObject } from "../kinds/object.js";
 import { insideOf, type RunningOperator } from "../operator/start.js";
 import type { Cache } from "../runtime/cache.js";
-import { describeObject } from "../runtime/key.js";
+import { describeObject, formatKey, isNewer } from "../runtime/key.js";
+
+/** The metadata of what the server holds. */
+export type Listings = (kind: Kind, namespace: string | undefined) => Promise<Page<KubeObject>>;
+
+/** Asks the server once for each kind and namespace, however many want to know. */
+export function freshListings(client: Client): Listings {
+  const pages = new Map<string, Promise<Page<KubeObject>>>();
+  return (kind, namespace) => {
+    const key = `${groupKind(kind)} ${namespace}`;
+    const page = pages.get(key) ?? client.list(kind, { namespace, metadataOnly: true });
+    pages.set(key, page);
+    return page;
+  };
+}
 
 /** Why an operator may still act on what the server holds now; `undefined` if it is at rest. */
-export async function whyUnsettled(running: RunningOperator, client: Client): Promise<string | undefined> {
+export async function whyUnsettled(running: RunningOperator, list: Listings): Promise<string | undefined> {
   const { runtime, loops } = insideOf(running);
   const busy = (): string | undefined => {
+    if (runtime.signal.aborted) return "it is not running";
+    const unsynced = runtime.caches.all.find((cache) => !cache.synced && !cache.failure);
+    if (unsynced) return `it has not listed ${unsynced.kind.kind} yet`;
     const loop = loops.find(({ queue }) => !queue.idle);
     if (loop) return `controller "${loop.name}" has a pass to run or to retry`;
     return runtime.events.idle ? undefined : "Events are being sent";
   };
   const lag = async (): Promise<string | undefined> => {
-    const lags = await Promise.all(runtime.caches.all.map((cache) => lagOf(cache, client, runtime.namespaces)));
+    const lags = await Promise.all(runtime.caches.all.map((cache) => lagOf(cache, list, runtime.namespaces)));
     return lags.find(Boolean);
   };
   return busy() ?? (await lag()) ?? busy();
@@ -20,16 +39,23 @@ export async function whyUnsettled(running: RunningOperator, client: Client): Pr
 
 async function lagOf(
   cache: Cache,
-  client: Client,
+  list: Listings,
   namespaces: readonly string[] | undefined,
 ): Promise<string | undefined> {
   const { kind } = cache;
-  const places = (kind.namespaced && namespaces) || [undefined];
-  const pages = await Promise.all(places.map((namespace) => client.list(kind, { namespace, metadataOnly: true })));
-  const live = pages.flatMap(({ items }) => items).filter((object) => cache.selects(object));
-  const unseen = live.find(
-    ({ metadata }) => cache.get(metadata)?.metadata.resourceVersion !== metadata.resourceVersion,
-  );
-  if (unseen) return `it has not seen the latest ${describeObject(kind, unseen.metadata)}`;
-  return [...cache.values()].length === live.length ? undefined : `it has not seen that a ${kind.kind} is gone`;
+  for (const namespace of (kind.namespaced && namespaces) || [undefined]) {
+    const page = await list(kind, namespace);
+    const live = page.items.filter((object) => cache.selects(object));
+    const unseen = live.find(({ metadata }) =>
+      isNewer(metadata.resourceVersion, cache.get(metadata)?.metadata.resourceVersion ?? ""),
+    );
+    if (unseen) return `it has not seen the latest ${describeObject(kind, unseen.metadata)}`;
+    const listed = new Set(live.map(({ metadata }) => formatKey(metadata)));
+    const ghost = [...cache.values()].find(({ metadata }) => {
+      const here = namespace === undefined || metadata.namespace === namespace;
+      return here && !listed.has(formatKey(metadata)) && !isNewer(metadata.resourceVersion, page.resourceVersion);
+    });
+    if (ghost) return `it has not seen that ${describeObject(kind, ghost.metadata)} is gone`;
+  }
+  return undefined;
 }
