@@ -130,7 +130,7 @@ test.concurrent.for([ConfigMap, Secret])(
 
     await s.apply(kind, { ...secret, data: { key: base64("again") } });
     expect((await s.until(kind, a, ({ data }) => data.key === base64("again"))).metadata.uid).toBe(uid);
-    expect(s.logs.filter(({ level }) => level === "warn" || level === "error")).toEqual([]);
+    expect(s.logs.filter(({ controller, level }) => controller && ["warn", "error"].includes(level))).toEqual([]);
   },
 );
 

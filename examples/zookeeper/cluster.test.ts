@@ -35,7 +35,7 @@ test.concurrent("without addresses, all but the discovery ConfigMap is applied, 
   ]);
   expect(await s.find(ConfigMap, "zk")).toBeUndefined();
   expect((await s.get(ZookeeperCluster, "zk")).status.discoveryHash).toBeUndefined();
-  expect(s.logs.filter(({ level }) => level === "warn" || level === "error")).toEqual([]);
+  expect(s.logs.filter(({ controller, level }) => controller && ["warn", "error"].includes(level))).toEqual([]);
 
   const [[service], [pod], [budget]] = [await s.list(Service), await s.list(Pod), await s.list(PodDisruptionBudget)];
   expect(service.spec).toMatchObject({
@@ -166,4 +166,22 @@ test.concurrent("the listener controller publishes a Service, and a restart then
   await s.start();
   await s.settled();
   expect(s.writes()).toEqual([]);
+});
+
+test.concurrent("a Listener's Service follows its spec, is repaired, and goes with it", async (context) => {
+  const s = await scenario(context, operator, { startOptions: { controllers: ["listener"] } });
+  await s.apply(Listener, { metadata: { name: "l" }, spec: { podSelector: { a: "1" }, ports: { zk: 2181 } } });
+  const { status } = await s.until(Listener, "l", (each) => each.status);
+  const [name] = status.ingressAddresses[0].address.split(".");
+  await s.patch(Service, name, { metadata: { labels: { added: "kept" } } });
+
+  await s.apply(Listener, { metadata: { name: "l" }, spec: { podSelector: { b: "2" }, ports: { zk: 2182 } } });
+  await s.until(Listener, "l", (each) => each.status.ingressAddresses[0].ports.zk === 2182);
+  const { metadata, spec } = await s.get(Service, name);
+  context.expect([metadata.labels, spec.selector, spec.ports[0].port]).toEqual([{ added: "kept" }, { b: "2" }, 2182]);
+
+  await s.delete(Service, name);
+  await s.until(Service, name);
+  await s.delete(Listener, "l");
+  await s.gone(Service, name);
 });

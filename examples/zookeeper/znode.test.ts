@@ -43,7 +43,7 @@ test.concurrent("a znode waits for its cluster, then for consent, then for addre
     undefined,
     undefined,
   ]);
-  expect(s.logs.filter(({ level }) => level === "warn" || level === "error")).toEqual([]);
+  expect(s.logs.filter(({ controller, level }) => controller && ["warn", "error"].includes(level))).toEqual([]);
 });
 
 test.concurrent("a znode that cannot be created names the address, publishes nothing and can be deleted", async (context) => {

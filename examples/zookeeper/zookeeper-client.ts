@@ -70,7 +70,7 @@ async function withSessionAt<T>(
   connectionManager.servers = [address];
   client.connect();
   connectionManager.connect = () => {};
-  // The socket is opened on the next tick, and cannot have failed before the one after.
+  // The library opens its socket on the next tick.
   await new Promise((resolve) => process.nextTick(resolve));
   const { socket } = connectionManager;
 
