@@ -65,8 +65,8 @@ const crd = z.object({
 export function servedVersions(object: { metadata: { name: string } }): CrdVersion[] {
   const { data, error } = crd.safeParse(object);
   if (error) {
-    const [{ path = [], message = "" } = {}] = error.issues;
-    throw new Error(`The CRD ${object.metadata.name} is not valid at ${z.core.toDotPath(path)}: ${message}.`);
+    const faults = error.issues.slice(0, 3).map(({ path, message }) => `at ${z.core.toDotPath(path)}: ${message}`);
+    throw new Error(`The CRD ${object.metadata.name} is not valid ${faults.join("; ")}.`);
   }
   const { group, scope, names, versions } = data.spec;
   const served = versions.filter((version) => version.served);

@@ -38,7 +38,7 @@ describe.concurrent("trueup init", () => {
   ])("refuses %s, and leaves it as it was", async ([, files, folder, message], { expect }) => {
     const parent = scratchFolder(files);
     const before = readdirSync(parent, { recursive: true });
-    await expect(scaffold(`${parent}/${folder}`)).rejects.toThrow(message);
+    await expect(scaffold(parent.concat("/", folder))).rejects.toThrow(message);
     expect(readdirSync(parent, { recursive: true })).toEqual(before);
     expect(readFileSync(join(parent, Object.keys(files)[0]), "utf8")).toBe("mine");
   });

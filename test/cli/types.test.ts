@@ -59,7 +59,7 @@ const office = crd("Office", { scope: "Cluster", schema: object({ spec: object({
 
 const yaml = (...objects) => objects.map((each) => stringify(each, { compat: "yaml-1.1" })).join("---\n");
 const file = (content, name = "crds.yaml") => join(scratchFolder({ [name]: content }), name);
-const fromFile = (...objects) => typesOf([file(yaml(...objects))], { kubeconfig });
+const fromFile = (objects) => typesOf([file(yaml(...objects))], { kubeconfig });
 const exportsOf = (source) => source.match(/(?<=^export const )\w+/gm);
 
 describe.concurrent("trueup types", () => {
@@ -115,7 +115,7 @@ describe.concurrent("trueup types", () => {
     const installable = (each) => ({ apiVersion: `${each.spec.group}/v1`, kind: each.spec.names.kind, crd: each });
     await installCrds(client, [permit, office].map(installable));
     const source = await typesOf(["permits.types.test.trueup.dev", "Office.types"], { kubeconfig });
-    expect(source).toBe(await fromFile(office, permit, office));
+    expect(source).toBe(await fromFile([office, permit, office]));
 
     const { Office, Permit } = await import(file(source, "kinds.ts"));
     const kiosks = controller(Kiosk, {
@@ -141,7 +141,7 @@ describe.concurrent("trueup types", () => {
 
   test("takes an empty key for one that is not set", async ({ expect }) => {
     const empty = withSpec({ type: "object", description: null, properties: null, required: null });
-    expect(await fromFile(empty)).toBe(await fromFile(withSpec({ type: "object" })));
+    expect(await fromFile([empty])).toBe(await fromFile([withSpec({ type: "object" })]));
   });
 
   test.for([
@@ -161,7 +161,7 @@ describe.concurrent("trueup types", () => {
     ["two CRDs of one name", [withSpec(text), withSpec(object({}))], /given twice, and the two differ/],
     ["nothing served", [crd("Thing", { versions: [] })], /No CRD serves a version/],
   ])("refuses a file with %s", async ([, objects, message], { expect }) => {
-    await expect(fromFile(...objects)).rejects.toThrow(message);
+    await expect(fromFile(objects)).rejects.toThrow(message);
   });
 
   test.for([

@@ -74,7 +74,7 @@ describe.for([20, 24])("on Node %i", (major) => {
   test("a project made from a git URL passes its tests and dev --exit", { timeout }, async () => {
     const bare = join(scratchFolder(), "..", `trueup-${major}.git`);
     await run("git", ["clone", "--bare", copy, bare]);
-    await expectToWork(await init(`git+${pathToFileURL(bare)}`));
+    await expectToWork(await init(`git+${pathToFileURL(bare).href}`));
   });
 
   test("a project made from the tarball does too, and runs as its Dockerfile builds it", { timeout }, async () => {

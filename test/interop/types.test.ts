@@ -44,9 +44,9 @@ test.for(projects)(
       /^kind:/m.test(readFileSync(file, "utf8")),
     );
     const samples = (await Promise.all(manifests.map(readObjects))).flat();
-    const plans = samples.flatMap(({ apiVersion, kind, status: _status, ...body }) => {
+    const plans = samples.flatMap(({ apiVersion, kind, metadata, spec }) => {
       const [name] = kinds.find(([, each]) => each.apiVersion === apiVersion && each.kind === kind) ?? [];
-      return name ? [`kinds.${name}.plan(${JSON.stringify(body)});`] : [];
+      return name ? [`kinds.${name}.plan(${JSON.stringify({ metadata: { name: metadata.name }, spec })});`] : [];
     });
     expect(plans.length).toBeGreaterThan(5);
     const use = ['import * as kinds from "./kinds.js";', ...plans].join("\n");

@@ -1,10 +1,11 @@
+import { ClusterRole, ClusterRoleBinding, Role, RoleBinding, ServiceAccount } from "trueup/kinds";
 import { vi } from "vitest";
-import * as kinds from "../../src/kinds/index.js";
 import { defineKind } from "../../src/kinds/kind.js";
 import { installationOf } from "../../src/operator/manifests/installation.js";
 import { manifestsOf } from "../../src/operator/manifests/parts.js";
 import { client, newNamespace, serviceAccountKubeconfig } from "../support/cluster.js";
 
+const kinds = { ClusterRole, ClusterRoleBinding, Role, RoleBinding, ServiceAccount };
 const SubjectAccessReview = defineKind({
   apiVersion: "authorization.k8s.io/v1",
   kind: "SubjectAccessReview",
