@@ -1,4 +1,4 @@
-import { childName, controller, defineResource, one } from "trueup";
+import { controller, defineResource, one } from "trueup";
 import { Service, StatefulSet } from "trueup/kinds";
 import { z } from "zod";
 
@@ -21,8 +21,7 @@ export const shards = controller(Shard, {
   children: { service: one(Service), pods: one(StatefulSet, { after: ["service"] }) },
 
   build: ({ parent: { metadata, spec }, draining }) => {
-    // A StatefulSet's name, with a suffix of 11 characters, has to fit in a label.
-    const name = childName({ limit: 52 }, metadata.name);
+    const { name } = metadata;
     const labels = { "examples.trueup.dev/shard": name };
     const env = [
       { name: "DATABASE", value: spec.databaseName },

@@ -31,6 +31,7 @@ export const tableGroups = controller(TableGroup, {
   build: ({ parent: { metadata, spec } }) => ({
     shards: spec.shards.map(({ name, replicas }) =>
       Shard.plan({
+        // The name goes on to a StatefulSet, which has room for 52 characters.
         metadata: { name: childName({ limit: 52 }, metadata.name, name) },
         spec: { databaseName: spec.databaseName, shardName: name, replicas },
       }),

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Client } from "../client/api.js";
 import { hasCode } from "../client/errors.js";
 import type { KubeObject } from "../kinds/object.js";
-import { nameSelector } from "../operator/explain/collect.js";
+import { nameSelector } from "../resource/selector.js";
 import { messageOf } from "../runtime/log.js";
 import { reflect } from "../runtime/reflector.js";
 import type { Selector } from "./selection.js";

@@ -7,7 +7,7 @@ import { lifecycleConditions } from "../resource/stored-format.js";
 import { kindOfRead, type Reads } from "../runtime/reader.js";
 import type { Controller, Runtime } from "../runtime/runtime.js";
 import { checkConcurrency, checkName, checkSeconds } from "../runtime/settings.js";
-import type { Definition, Report } from "./definition.js";
+import type { Definition, InputsOf, Report } from "./definition.js";
 import { permissionsOf } from "./permissions.js";
 import { type Preview, Reconciler } from "./reconciler.js";
 
@@ -38,7 +38,13 @@ export function controller<
 >(
   resource: Resource<Name, Spec, SpecInput, Status>,
   typed: Definition<CustomObject<Name, Spec, Status>, Status, S, R, Resolved, Validated, Built, Reported>,
-): DeclarativeController<{ spec: SpecInput; status: Status; slots: S; resolved: Resolved }> {
+): DeclarativeController<{
+  spec: SpecInput;
+  status: Status;
+  slots: S;
+  resolved: Resolved;
+  inputs: InputsOf<Resolved, Validated>;
+}> {
   const kind = resource as unknown as Resource;
   const definition = typed as unknown as Definition;
   if (!kind?.crd)
@@ -59,7 +65,7 @@ export function controller<
 }
 
 function checkDefinition(name: string, kind: Resource, definition: Definition): void {
-  const { children, reads = {}, polarity = {}, concurrency, timeoutSeconds } = definition;
+  const { children, reads = {}, polarity = {}, concurrency, timeoutSeconds, progressSeconds } = definition;
   const refuse = (mistake: string): never => {
     throw new Error(`Controller "${name}": ${mistake}`);
   };
@@ -67,6 +73,7 @@ function checkDefinition(name: string, kind: Resource, definition: Definition): 
   if (!storedStatusSchema(kind)?.default) refuse(`${kind.kind} is defined with lifecycle: false. Remove that option.`);
   checkConcurrency(name, concurrency);
   checkSeconds(`Controller "${name}": timeoutSeconds`, timeoutSeconds);
+  checkSeconds(`Controller "${name}": progressSeconds`, progressSeconds);
   checkSlots(name, kind, children);
   for (const [read, value] of Object.entries(reads)) {
     if (typeof (value && kindOfRead(value))?.plural !== "string") {

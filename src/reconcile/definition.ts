@@ -44,8 +44,8 @@ type Without<Returned, Allowed, Why extends string> = [Exclude<KeysOf<Returned>,
   ? unknown
   : Mistake<`"${Exclude<KeysOf<Returned>, Allowed> & string}" ${Why}`>;
 
-type ConditionTypes<R> = R extends { conditions?: readonly { type: infer Type }[] } ? Type : never;
-type Reserved<R> = Extract<ConditionTypes<R>, (typeof lifecycleConditions)[number]>;
+type ReservedType<C> = C extends { type: infer Type extends (typeof lifecycleConditions)[number] } ? Type : never;
+type Reserved<R> = R extends { conditions?: readonly (infer C)[] } ? ReservedType<C> : never;
 type NoLifecycle<R> = [Reserved<R>] extends [never] ? unknown : Mistake<`the framework sets ${Reserved<R>}`>;
 type Synchronous<Returned> = [Extract<Returned, PromiseLike<unknown>>] extends [never]
   ? unknown
@@ -80,6 +80,8 @@ export interface Definition<
   concurrency?: number;
   /** Deadline of `resolve`. Default: 30. */
   timeoutSeconds?: number;
+  /** How long a pass with work to do runs before it reports `Progressing`. Default: 2. */
+  progressSeconds?: number;
   /** The kinds that `resolve` may read. */
   reads?: R;
   /** The slots, in the order in which they are applied. */

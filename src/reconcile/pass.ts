@@ -67,7 +67,8 @@ export class Pass {
     this.#situation = situationOf(parent);
     this.#audience = { parent, events: setting.runtime.events, log: setting.log };
     this.#writer = new ParentWriter(setting, parent);
-    this.#progress = new Progress(this.#writer, this.#situation.generation, this.#situation.suspended);
+    const { generation, suspended } = this.#situation;
+    this.#progress = new Progress(this.#writer, generation, setting.definition.progressSeconds ?? 2, suspended);
     this.#reads = setting.tracker.begin(formatKey(parent.metadata), this.#redactor);
     const pass = this.#childPass();
     const snapshot = new Snapshot(pass, setting.children);

@@ -20,7 +20,8 @@ export function permissionsOf(kind: KindInfo, definition: Definition): Permissio
   ];
   for (const slot of Object.values(definition.children)) {
     if (slot.type === "external") continue;
-    const verbs = [...reading, "create", "patch", ...(slot.retain ? [] : ["delete" as const])] as const;
+    // A slot that retains never deletes, but where owner references are policed, changing one takes that verb.
+    const verbs = [...reading, "create", "patch", "delete"] as const;
     permissions.push({ kind: slot.kind, verbs, crossNamespace: slot.detached ?? false });
   }
   for (const read of readsOf(definition)) {

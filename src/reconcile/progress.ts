@@ -2,8 +2,6 @@ import { findCondition } from "../status/conditions.js";
 import { isUnhandled, progressStatus } from "./next-status.js";
 import type { ParentWriter } from "./parent-writer.js";
 
-const slowMs = 2000;
-
 /**
  * Says in mid-pass that work is under way. By itself it does so once, and only for a slow pass that has something to
  * do: Reconciling on every pass would make the parent's health flap.
@@ -18,14 +16,14 @@ export class Progress {
   #published = false;
   #ended: boolean;
 
-  constructor(writer: ParentWriter, generation: number, silent: boolean) {
+  constructor(writer: ParentWriter, generation: number, slowSeconds: number, silent: boolean) {
     this.#writer = writer;
     this.#generation = generation;
     this.#ended = silent;
     this.#timer = setTimeout(() => {
       this.#slow = true;
       this.#consider();
-    }, slowMs);
+    }, slowSeconds * 1000);
   }
 
   entered(stage: string): void {

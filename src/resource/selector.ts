@@ -89,3 +89,8 @@ function quote(text: unknown): string {
 function invalid(problem: string): Error {
   return new Error(`Invalid label selector: ${problem}.`);
 }
+
+/** A field selector for one name. Some kinds allow the selector's own punctuation in names. */
+export function nameSelector(name: string): string {
+  return `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
+}

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Client } from "../client/api.js";
 import type { Kind } from "../kinds/kind.js";
 import type { KubeObject, ObjectKey } from "../kinds/object.js";
-import { formatSelector, matchesSelector } from "../resource/selector.js";
+import { formatSelector, matchesSelector, nameSelector } from "../resource/selector.js";
 import { formatKey } from "./key.js";
 import type { Logger } from "./log.js";
 import { Partition } from "./partition.js";
@@ -64,6 +64,10 @@ export class Cache<O extends KubeObject = KubeObject> {
     return [...this.#feeds.values()].every(({ health }) => health.synced);
   }
 
+  get stopped(): boolean {
+    return !this.#run;
+  }
+
   /** Why a watch is broken now, if one is. */
   get failure(): string | undefined {
     return [...this.#feeds.values()].find(({ health }) => health.failure)?.health.failure;
@@ -84,8 +88,10 @@ export class Cache<O extends KubeObject = KubeObject> {
 
   /** Whether the watch reports this object as it is now. */
   selects({ metadata }: KubeObject): boolean {
-    const { labels } = this.#scope;
-    return this.covers(metadata.namespace) && (!labels || matchesSelector(labels, metadata.labels));
+    const { labels, name = metadata.name } = this.#scope;
+    return (
+      name === metadata.name && this.covers(metadata.namespace) && (!labels || matchesSelector(labels, metadata.labels))
+    );
   }
 
   get(key: ObjectKey): O | undefined {
@@ -200,7 +206,7 @@ export class Cache<O extends KubeObject = KubeObject> {
     const scope = {
       namespace,
       labelSelector: labels && formatSelector(labels),
-      fieldSelector: name && `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`,
+      fieldSelector: name && nameSelector(name),
       metadataOnly,
     };
     const sinkUntil = (signal: AbortSignal): Sink<O> => ({

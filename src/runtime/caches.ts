@@ -33,6 +33,11 @@ export class Caches {
     return [...this.#shared.values()];
   }
 
+  /** The caches that `open` has made, and that are not closed. */
+  get temporary(): Cache[] {
+    return [...this.#temporary].filter((cache) => !cache.stopped);
+  }
+
   /** Every object of a kind. */
   whole<O extends KubeObject>(kind: Kind<O>): Cache<O> {
     return this.#share(kind, {}) as unknown as Cache<O>;

@@ -14,8 +14,8 @@ export class Partition<O extends KubeObject> {
   #watermark = "0";
   /** Keys whose stored object came from a response that the watch has yet to reach. */
   readonly #ahead = new Set<string>();
-  /** UIDs known to be gone, whose deletion the watch has yet to report. */
-  readonly #gone = new Set<string>();
+  /** By key, the last object that a response said is gone, until the watch has reported its deletion. */
+  readonly #gone = new Map<string, { uid: string; resourceVersion: string }>();
   #listed = new Set<string>();
 
   constructor(
@@ -58,8 +58,11 @@ export class Partition<O extends KubeObject> {
   /** Takes an event from the watch. */
   changed(object: O, deleted: boolean): void {
     const { uid, resourceVersion } = object.metadata;
-    if (deleted ? this.#gone.delete(uid) : this.#gone.has(uid)) return;
     const key = formatKey(object.metadata);
+    if (this.#isGone(key, object)) {
+      if (deleted && this.#gone.get(key)?.uid === uid) this.#gone.delete(key);
+      return;
+    }
     const stored = this.#store.get(key)?.metadata;
     if (stored && this.#ahead.has(key) && isNewer(stored.resourceVersion, resourceVersion)) return;
     this.#ahead.delete(key);
@@ -69,10 +72,10 @@ export class Partition<O extends KubeObject> {
 
   /** Takes an object from a response. `selected` tells whether the watch will report it. */
   responded(object: O, selected: boolean, origin: unknown): void {
-    const { uid, resourceVersion } = object.metadata;
+    const { resourceVersion } = object.metadata;
     const key = formatKey(object.metadata);
     const stored = this.#store.get(key)?.metadata;
-    if (this.#gone.has(uid) || !isNewer(resourceVersion, this.#watermark)) return;
+    if (this.#isGone(key, object) || !isNewer(resourceVersion, this.#watermark)) return;
     if (stored && !isNewer(resourceVersion, stored.resourceVersion)) return;
     if (selected) this.#ahead.add(key);
     else this.#ahead.delete(key);
@@ -82,9 +85,16 @@ export class Partition<O extends KubeObject> {
   /** Takes a response's word that an object is gone. */
   vanished(object: O, origin: unknown): void {
     const key = formatKey(object.metadata);
-    if (this.#store.get(key)?.metadata.uid !== object.metadata.uid) return;
-    this.#gone.add(object.metadata.uid);
+    const stored = this.#store.get(key)?.metadata;
+    if (stored?.uid !== object.metadata.uid) return;
+    this.#gone.set(key, { uid: stored.uid, resourceVersion: stored.resourceVersion });
     this.#ahead.delete(key);
     this.#set(key, undefined, origin);
+  }
+
+  /** Whether this is an object known to be gone, or one of its predecessors under that key. */
+  #isGone(key: string, { metadata }: O): boolean {
+    const gone = this.#gone.get(key);
+    return gone !== undefined && (gone.uid === metadata.uid || isNewer(gone.resourceVersion, metadata.resourceVersion));
   }
 }

@@ -5,7 +5,8 @@ import { scenario } from "../support/scenario.js";
 import { Parent, Part } from "./resources.js";
 
 export function operatorOf(definition) {
-  return operator({ name: "engine", controllers: [controller(Parent, definition)] });
+  // On a busy machine any pass can be slow, and its progress would upset the counting of writes.
+  return operator({ name: "engine", controllers: [controller(Parent, { progressSeconds: 600, ...definition })] });
 }
 
 /** A scenario whose operator runs this definition, with shorthands for the parent named `p`. */
@@ -13,9 +14,8 @@ export async function run(context, definition, options?) {
   const s = await scenario(context, definition && operatorOf(definition), options);
   // A test can see a status before the proxy has seen the answer to its write.
   const recorded = async (value) => {
-    await context.expect
-      .poll(() => s.writes({ subresource: "status" }).every((w) => w.code || !w.forwarded))
-      .toBe(true);
+    const answered = (write) => !write?.forwarded || write.code !== undefined;
+    await context.expect.poll(() => answered(s.writes({ subresource: "status" }).at(-1))).toBe(true);
     return value;
   };
   return Object.assign(s, {

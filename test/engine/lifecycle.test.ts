@@ -10,7 +10,7 @@ const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds 
 describe.concurrent("progress", () => {
   test("a slow pass for a new generation says so once; a slow pass with nothing to do does not", async (t) => {
     let slow;
-    const s = await run(t, { ...simple, resolve: () => slow });
+    const s = await run(t, { ...simple, progressSeconds: undefined, resolve: () => slow });
     await s.set();
     await s.isReady();
     const { open, opened } = gate();
@@ -39,7 +39,7 @@ describe.concurrent("progress", () => {
   });
 
   test("a slow repair says so too", async (t) => {
-    const s = await run(t, simple);
+    const s = await run(t, { ...simple, progressSeconds: 0.5 });
     await s.set();
     await s.isReady();
     s.proxy.before({ verb: "apply", times: 1 }, () => s.shows("Progressing"));

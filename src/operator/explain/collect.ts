@@ -1,6 +1,7 @@
 import type { Client, Discovery } from "../../client/api.js";
 import { hasCode } from "../../client/errors.js";
 import { groupKind } from "../../kinds/kind.js";
+import { nameSelector } from "../../resource/selector.js";
 import { mapConcurrently } from "../../runtime/concurrency.js";
 import { detachedOf, Family, identity, type Member, uidOf } from "./family.js";
 import { describeRefusal, Gaps } from "./gaps.js";
@@ -101,9 +102,4 @@ async function readBatch(
     const message = `could not be read: ${describeRefusal(error)}`;
     return batch.map(({ object }) => ({ object, lack: { cause: "unread", message } }));
   }
-}
-
-/** A field selector for one name. Some kinds allow the selector's own punctuation in names. */
-export function nameSelector(name: string): string {
-  return `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
 }
