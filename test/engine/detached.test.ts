@@ -80,7 +80,7 @@ describe.concurrent("promise 5, never leaks", () => {
       s
         .writes({ verb: "apply" })
         .map(({ name }) => name)
-        .sort(),
+        .sort((a, b) => a.localeCompare(b)),
     ).toEqual(["a", "b", "owned"]);
   });
 

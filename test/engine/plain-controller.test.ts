@@ -88,7 +88,7 @@ describe.concurrent("a plain controller", () => {
     await s.set();
     await began.opened;
     const stopped = s.stop();
-    setTimeout(go.open, 100);
+    setTimeout(() => go.open(), 100);
     await stopped;
     t.expect(await s.names(ConfigMap)).toEqual(["p"]);
   });
