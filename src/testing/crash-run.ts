@@ -6,15 +6,18 @@ import { controller, type DeclarativeController } from "../reconcile/controller.
 import { messageOf } from "../runtime/log.js";
 import { chatter, succeeded } from "./auditor.js";
 import type { SweepOptions } from "./crash-sweep.js";
-import { type EndState, endStateOf } from "./end-state.js";
+import { type EndState, endStateOf, vague } from "./end-state.js";
 import { latest, nameOf } from "./history.js";
 import { openScenario } from "./scenario.js";
 
 /** One run through the steps of a sweep. */
 export interface Run {
-  writes: number;
-  /** The write after which the operator was killed, if it made that many. */
-  crash: string | undefined;
+  /**
+   * A name for each write. A plain number would not do: one status write more or less, as timing has it, would shift
+   * all that follow, and some would get no crash.
+   */
+  writes: string[];
+  crashed: boolean;
   /** The state after each step that was completed. */
   states: EndState[];
   /** The auditor's findings, and what a step threw. */
@@ -24,15 +27,19 @@ export interface Run {
 }
 
 /** Runs the steps. If `crashAfter` is given, the operator never hears the answer to that write, and is started again. */
-export async function crashRun(options: SweepOptions, crashAfter?: number): Promise<Run> {
+export async function crashRun(options: SweepOptions, crashAfter?: string): Promise<Run> {
   const { steps, snapshot, audit = {} } = options;
-  const run: Run = { writes: 0, crash: undefined, states: [], problems: [], leftovers: [] };
+  const run: Run = { writes: [], crashed: false, states: [], problems: [], leftovers: [] };
   const { scenario, auditor } = await openScenario({ ...options, operator: undefined, audit });
   let restarted: Promise<unknown> | undefined;
 
   async function written(description: string): Promise<void> {
-    if (++run.writes !== crashAfter) return;
-    run.crash = description;
+    const first = `step ${run.states.length + 1}: ${vague(description.replaceAll(scenario.namespace, "NAMESPACE"))}`;
+    const earlier = run.writes.filter((write) => write === first || write.startsWith(`${first} #`)).length;
+    const write = earlier === 0 ? first : `${first} #${earlier + 1}`;
+    run.writes.push(write);
+    if (write !== crashAfter) return;
+    run.crashed = true;
     const killed = scenario.kill();
     restarted = killed.then(() => scenario.start()).catch((error: unknown) => run.problems.push(messageOf(error)));
     await killed;

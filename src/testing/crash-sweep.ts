@@ -16,15 +16,15 @@ export interface SweepOptions extends Omit<ScenarioOptions, "operator" | "audit"
   audit?: AuditOptions;
   /** Runs at once. It must be 1 for an operator with cluster-scoped parents. Default: 4. */
   concurrency?: number;
-  /** Crash only after this write, counting from 1, to look into a failure. Default: after each. */
-  only?: number;
+  /** Crash only after this write, named as in a failure's message. Default: after each. */
+  only?: string;
 }
 
 export interface SweepResult {
-  /** The writes of the undisturbed run. */
-  writes: number;
-  /** The write after which each run was killed, in order. */
+  /** The writes after which the operator was killed, such as `step 1: apply configmaps/page`. */
   crashes: string[];
+  /** Writes of an undisturbed run that did not happen again, as a status of something passing may not. */
+  missed: string[];
   /** The values that differ between two undisturbed runs. Only their presence was compared. */
   varying: string[];
 }
@@ -57,32 +57,28 @@ export async function crashSweep(options: SweepOptions): Promise<SweepResult> {
     ...run.problems,
   ];
   if (problemsOf(again).length > 0) throw failure("Two undisturbed runs end differently", problemsOf(again));
-  if (expected.writes === 0)
-    throw new Error("The operator wrote nothing in these steps, so there is nothing to sweep.");
+  const writes = only === undefined ? [...new Set([...expected.writes, ...again.writes])] : [only];
+  if (writes.length === 0) throw new Error("The operator wrote nothing in these steps, so there is nothing to sweep.");
 
-  const crashes: string[] = [];
   const failures: Error[] = [];
-  const crash = async (write: number): Promise<boolean> => {
+  const struck = await runAll(writes, concurrency, async (write) => {
     if (failures.length >= shownRuns) return false;
     const run = await crashRun(options, write);
-    if (run.crash) crashes[write - 1] = run.crash;
-    const how = run.crash ? `Killed after write ${write} (${run.crash})` : `In a run of fewer than ${write} writes`;
-    if (problemsOf(run).length > 0)
-      failures.push(failure(`${how}; to repeat it, pass \`only: ${write}\``, problemsOf(run)));
-    return run.crash !== undefined;
-  };
-  const writes = only ? [only] : Array.from({ length: expected.writes }, (_, index) => index + 1);
-  await runAll(writes, concurrency, crash);
-  // The number of status writes depends on timing, so other runs may go on for longer than the counted one.
-  for (let write = expected.writes + 1; !only && write <= again.writes; write++) await crash(write);
-  if (failures.length > 0) throw new Error(failures.map(({ message }) => message).join("\n\n"));
-  if (only && !crashes[only - 1])
-    throw new Error(`The operator made fewer than ${only} writes, so it was never killed.`);
-  return { writes: expected.writes, crashes: crashes.filter(Boolean), varying: [...new Set(varying.flat())] };
+    const heading = run.crashed ? `Killed after "${write}"` : `Not killed, as "${write}" never came`;
+    if (problemsOf(run).length > 0) failures.push(failure(heading, problemsOf(run)));
+    return run.crashed;
+  });
+  if (failures.length > 0) {
+    const advice = "To repeat one run, pass the name of its write as `only`.";
+    throw new Error([...failures.map(({ message }) => message), advice].join("\n\n"));
+  }
+  const crashes = writes.filter((_, index) => struck[index]);
+  if (crashes.length === 0) throw failure(`The operator never made "${writes[0]}". Its writes were`, expected.writes);
+  return { crashes, missed: writes.filter((_, index) => !struck[index]), varying: [...new Set(varying.flat())] };
 }
 
 /** Lets every run that has begun end and close its scenario, also when another has failed. */
-async function runAll<T>(items: number[], concurrency: number, run: (item: number) => Promise<T>): Promise<T[]> {
+async function runAll<Item, T>(items: Item[], concurrency: number, run: (item: Item) => Promise<T>): Promise<T[]> {
   const errors: unknown[] = [];
   const results = await mapConcurrently(items, concurrency, async (item) =>
     errors.length > 0 ? undefined : run(item).catch((error: unknown) => void errors.push(error)),
@@ -91,11 +87,10 @@ async function runAll<T>(items: number[], concurrency: number, run: (item: numbe
   return results as T[];
 }
 
-function checkOptions({ steps, only, operator }: SweepOptions, concurrency: number): void {
+function checkOptions({ steps, operator }: SweepOptions, concurrency: number): void {
   if (!Array.isArray(steps as unknown) || steps.length === 0) throw new Error("crashSweep needs at least one step.");
-  for (const [name, value] of Object.entries({ concurrency, only })) {
-    if (value === undefined || (Number.isInteger(value) && value > 0)) continue;
-    throw new Error(`crashSweep: ${name} must be a whole number above 0, not ${value}.`);
+  if (!Number.isInteger(concurrency) || concurrency < 1) {
+    throw new Error(`crashSweep: concurrency must be a whole number above 0, not ${concurrency}.`);
   }
   const shared = typeof operator === "function" ? undefined : operator.controllers.find(({ kind }) => !kind.namespaced);
   if (shared && concurrency > 1) {

@@ -21,9 +21,13 @@ const times = /\d{4}-\d\d-\d\dT[\d:.]+Z/g;
 const nameHashes = /\b[\da-f]{10}\b/g;
 const providedByTheCluster = [/^ServiceAccount \S+\/default$/, /^ConfigMap \S+\/kube-root-ca\.crt$/];
 
+/** A name without the parts that may differ from run to run. */
+export function vague(name: string): string {
+  return name.replace(uids, "UID").replace(nameHashes, "HASH");
+}
+
 export function endStateOf({ objects, reconciled, namespace, outside }: StateSource): EndState {
   const generalize = (text: string): string => text.replaceAll(namespace, "NAMESPACE").replace(times, "TIME");
-  const vague = (text: string): string => text.replace(uids, "UID").replace(nameHashes, "HASH");
   const named = objects
     .map((object) => ({ object, name: generalize(describeObject(object, object.metadata)) }))
     .filter(({ name }) => !providedByTheCluster.some((pattern) => pattern.test(name)))
@@ -62,7 +66,7 @@ interface Status {
 function comparable(
   object: KubeObject & { status?: Status },
   withStatus: boolean,
-  vague: (text: string) => string,
+  sortKey: (text: string) => string,
 ): object {
   const { generation, resourceVersion: _version, managedFields: _managers, ...metadata } = object.metadata;
   const age = (seen: number | undefined) => (seen === undefined ? seen : seen === generation ? "current" : "earlier");
@@ -73,7 +77,7 @@ function comparable(
     conditions: Object.fromEntries(
       conditions.map((each) => [each.type, { ...each, observedGeneration: age(each.observedGeneration) }]),
     ),
-    inventory: inventory.toSorted((a, b) => vague(JSON.stringify(a)).localeCompare(vague(JSON.stringify(b)))),
+    inventory: inventory.toSorted((a, b) => sortKey(JSON.stringify(a)).localeCompare(sortKey(JSON.stringify(b)))),
   };
   const annotations = { ...metadata.annotations, "deployment.kubernetes.io/revision": undefined };
   return { ...object, metadata: { ...metadata, annotations }, status: withStatus ? status : undefined };

@@ -11,6 +11,7 @@ export interface StageTypes {
   status: unknown;
   slots: Slots;
   resolved: unknown;
+  inputs: unknown;
 }
 
 /** A parent as a person would write it, and what `resolve` would have returned. */
@@ -63,7 +64,7 @@ export type Outcomes<S extends Slots> = {
 /** The stages of a controller that only compute. Each runs those before it, as a pass does. */
 export interface Stages<T extends StageTypes> {
   /** Returns what `build` would get as `inputs`. */
-  validate(given: Given<T>): T extends { inputs: infer Inputs } ? Inputs : unknown;
+  validate(given: Given<T>): T["inputs"];
   build(given: Given<T>): Built<T["slots"]>;
   /**
    * The status that the pass would write, and the lifecycle's verdict. What an earlier stage throws shows in them. A

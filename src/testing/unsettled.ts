@@ -22,16 +22,17 @@ export function freshListings(client: Client): Listings {
 /** Why an operator may still act on what the server holds now; `undefined` if it is at rest. */
 export async function whyUnsettled(running: RunningOperator, list: Listings): Promise<string | undefined> {
   const { runtime, loops } = insideOf(running);
+  const caches = (): Cache[] => [...runtime.caches.all, ...runtime.caches.temporary];
   const busy = (): string | undefined => {
     if (runtime.signal.aborted) return "it is not running";
-    const unsynced = runtime.caches.all.find((cache) => !cache.synced && !cache.failure);
+    const unsynced = caches().find((cache) => !cache.synced && !cache.failure);
     if (unsynced) return `it has not listed ${unsynced.kind.kind} yet`;
     const loop = loops.find(({ queue }) => !queue.idle);
     if (loop) return `controller "${loop.name}" has a pass to run or to retry`;
     return runtime.events.idle ? undefined : "Events are being sent";
   };
   const lag = async (): Promise<string | undefined> => {
-    const lags = await Promise.all(runtime.caches.all.map((cache) => lagOf(cache, list, runtime.namespaces)));
+    const lags = await Promise.all(caches().map((cache) => lagOf(cache, list, runtime.namespaces)));
     return lags.find(Boolean);
   };
   return busy() ?? (await lag()) ?? busy();

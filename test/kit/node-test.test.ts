@@ -1,0 +1,12 @@
+import { expect, test } from "vitest";
+import { fromSource, start } from "../support/cluster.js";
+
+test("the kit works under node:test, and leaves nothing that would keep the process alive", async () => {
+  const { code, stdout } = await start(process.execPath, [
+    ...fromSource,
+    "--test-reporter=tap",
+    "test/kit/under-node-test.ts",
+  ]);
+  expect(stdout).toContain("# pass 3\n# fail 0");
+  expect(code).toBe(0);
+});
