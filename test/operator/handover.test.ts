@@ -13,7 +13,6 @@ async function pair(context) {
   const leader = await replicaProcess(context, s);
   await s.ready(Note, "settled");
   const standby = await replicaProcess(context, s);
-  await standby.command.waitFor("Standing by");
   const takeover = async () => Date.parse((await standby.command.waitFor(running))[1]);
   return { s, leader, standby, takeover };
 }

@@ -9,6 +9,7 @@ let text = "";
 
 function pausesIn(step) {
   if (text !== step) return false;
+  text = "";
   console.log("pausing");
   return process.kill(process.pid, "SIGSTOP");
 }

@@ -32,12 +32,13 @@ export async function replica(context, s, { operator = notes, proxy, ...options 
   return { running, proxy, logs, said, says };
 }
 
-/** The same as `trueup run`. */
+/** The same as `trueup run`, once it leads or stands by. */
 export async function replicaProcess(context, s, file = "notes.ts") {
   const proxy = await newProxy(context);
   const flags = ["--kubeconfig", proxy.kubeconfig, "--namespace", s.namespace, "--leader-elect"];
   const command = trueup(["run", join(root, "test/operator", file), ...flags]);
   context.onTestFinished(() => command.kill("SIGKILL"));
+  await command.waitFor(/Running|Standing by/);
   return { command, proxy };
 }
 
