@@ -51,6 +51,8 @@ export interface ChildPass {
   reads(live: boolean): ReadSource;
   /** Resolves once the parent carries the finalizer. */
   holdFinalizer(): Promise<void>;
+  /** Resolves once the parent is known not to have been deleted or changed, where that is in doubt. */
+  confirmParent(): Promise<void>;
   progress(this: void, message: string): Promise<void>;
   /** Called before each write. */
   working(): void;

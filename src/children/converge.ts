@@ -157,7 +157,7 @@ async function write(
     record(work, desired, observed?.object.metadata.uid);
     await pass.inventory.save();
   }
-  if (!observed) return writer.create(desired);
+  if (!observed) return pass.confirmParent().then(() => writer.create(desired));
   const verb = step === "adopt" ? "adopt" : "update";
   if (slot.createOnly) return writer.relabel(verb, desired, observed.object);
   // An apply removes only an owner reference that it set itself, and a second controller would be refused.

@@ -26,6 +26,7 @@ export class ParentWriter {
   #parent: CustomObject;
   /** The live object that superseded the pass. */
   #successor: CustomObject | undefined;
+  #confirmed: Promise<void> | undefined;
   #last: Promise<unknown> = Promise.resolve();
 
   constructor(access: ParentAccess, parent: CustomObject) {
@@ -71,6 +72,13 @@ export class ParentWriter {
       };
     });
     return last;
+  }
+
+  /** Reads the parent live, once in a pass, and throws `Superseded` if the pass must not go on. */
+  confirm(): Promise<void> {
+    this.#confirmed ??= this.#last.then(() => this.#catchUp());
+    this.#last = Promise.allSettled([this.#last, this.#confirmed]);
+    return this.#confirmed;
   }
 
   /** A superseded pass may be alone in knowing what the other side of an external assigned. */

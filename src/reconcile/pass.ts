@@ -24,7 +24,7 @@ import { failSpan, inSpan } from "../runtime/trace.js";
 import { ownedFields } from "../runtime/trim.js";
 import { announceAction, announceEnd, announceErrors, type Audience } from "./announce.js";
 import type { Definition } from "./definition.js";
-import { finalStatus, inventoryStatus } from "./next-status.js";
+import { finalStatus, inventoryStatus, isUnhandled } from "./next-status.js";
 import { type ParentAccess, ParentWriter } from "./parent-writer.js";
 import { Progress } from "./progress.js";
 import { type Situation, situationOf } from "./situation.js";
@@ -232,6 +232,8 @@ export class Pass {
       wary,
       reads: (live) => this.#reads.source(live),
       holdFinalizer: () => this.#writer.holdFinalizer(),
+      // A child that goes missing may have been collected with a parent whose deletion the watch has yet to bring.
+      confirmParent: async () => (dryRun || isUnhandled(parent, generation) ? undefined : this.#writer.confirm()),
       progress: (message) => this.#progress.publish(this.mask(message)),
       working: () => this.#progress.working(),
       recheckIn: (seconds) => this.#recheckIn(seconds),

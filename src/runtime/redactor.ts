@@ -10,26 +10,30 @@ export function isSecret(type: Pick<KindInfo, "apiVersion" | "kind">): boolean {
 /** Masks the values of the Secrets that a pass has touched, in text that may quote them. */
 export class Redactor {
   readonly #secrets: object[] = [];
+  /** Longest first. Worked out only when there is something to mask, which on most passes there is not. */
+  #forms: string[] | undefined;
 
-  /** Takes a Secret, or the body of one. */
+  /** Takes a Secret, or the body of one in which `stringData` has become `data`. */
   add(secret: object): void {
     this.#secrets.push(secret);
+    this.#forms = undefined;
   }
 
   mask(text: string): string {
-    const forms = new Set<string>();
-    for (const { data, stringData } of this.#secrets as { data?: object; stringData?: object }[]) {
-      const encoded = Object.values(data ?? {}).map(String);
-      const plain = Object.values(stringData ?? {}).map(String);
-      for (const value of [...plain, ...encoded.map((each) => Buffer.from(each, "base64").toString())]) {
-        forms.add(value).add(value.trim()).add(JSON.stringify(value).slice(1, -1));
-        encoded.push(Buffer.from(value).toString("base64"));
-      }
-      for (const value of encoded) forms.add(value);
-    }
-    const values = [...forms].filter((form) => form.length >= shortestMasked).sort((a, b) => b.length - a.length);
-    const masked = values.reduce((rest, value) => rest.replaceAll(value, "[secret]"), text);
+    this.#forms ??= [...new Set(this.#secrets.flatMap(formsOf))]
+      .filter((form) => form.length >= shortestMasked)
+      .sort((a, b) => b.length - a.length);
+    if (this.#forms.length === 0) return text;
+    const masked = this.#forms.reduce((rest, form) => rest.replaceAll(form, "[secret]"), text);
     // JSON.parse quotes an excerpt of its input, which no whole value matches.
-    return values.length > 0 ? masked.replace(/Unexpected token .* is not valid JSON/s, "not valid JSON") : masked;
+    return masked.replace(/Unexpected token .* is not valid JSON/s, "not valid JSON");
   }
+}
+
+function formsOf({ data = {} }: { data?: object }): string[] {
+  return Object.values(data).flatMap((value: unknown) => {
+    const encoded = String(value);
+    const plain = Buffer.from(encoded, "base64").toString();
+    return [encoded, plain, plain.trim(), JSON.stringify(plain).slice(1, -1)];
+  });
 }

@@ -36,7 +36,10 @@ export function trimmer(managerPrefix: string): <O extends KubeObject>(object: O
       // Owner references are keyed by UID, which would make the entry differ for every parent.
       const metadata = fieldsV1?.["f:metadata"];
       if (metadata) metadata["f:ownerReferences"] = undefined;
-      ours.push({ manager, subresource, fieldsV1 });
+      // A manager has one entry for each API version that it has written the status in.
+      const twin = ours.find((entry) => entry.manager === manager && entry.subresource === subresource);
+      if (twin) union(twin.fieldsV1 ?? {}, fieldsV1);
+      else ours.push({ manager, subresource, fieldsV1 });
     }
     if (ours.some(({ subresource }) => !subresource)) {
       const others = managedFields.filter(

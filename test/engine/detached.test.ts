@@ -314,6 +314,18 @@ describe.concurrent("deleting a parent", () => {
     t.expect(s.writes({ verb: "delete" }).map(({ name }) => name)).toEqual(["part", "loose"]);
   });
 
+  test("is noticed before its collected children are made again, however late its watch", async (t) => {
+    const s = await run(t, maps());
+    await s.set({ maps: { a: "1" } });
+    await s.isReady();
+    await s.settled();
+    s.proxy.holdWatches({ resource: "parents" });
+    await s.delete(Parent, "p");
+    await t.expect.poll(() => s.passes()).toBeGreaterThan(1);
+    await t.expect.poll(() => s.logs.at(-1).msg).toBe("The object is gone");
+    t.expect(s.childWrites()).toHaveLength(1);
+  });
+
   test("with --cascade=orphan spares the owned children only", async (t) => {
     const s = await created(t);
     await s.delete(Parent, "p", { propagation: "Orphan" });

@@ -24,10 +24,15 @@ describe.concurrent("tracked reads", () => {
     t.expect((await s.shows("DependencyNotReady")).message).toBe(`Part ${s.namespace}/in does not exist`);
     await s.settled();
     t.expect(s.passes()).toBe(1);
-    for (const text of ["first", "second"]) {
+    const delays = [];
+    for (const text of ["first", "second", "third"]) {
       await s.apply(Part, part("in", { text }));
+      const arrived = Date.now();
       await echoes(s, text);
+      delays.push(s.writes({ name: "out" }).at(-1).time - arrived);
     }
+    // The best of three, since a busy machine can stall any one of them.
+    t.expect(Math.min(...delays)).toBeLessThan(1000);
     await s.isReady();
     t.expect(new Set(s.logs.flatMap(({ trigger }) => trigger ?? []))).toEqual(
       new Set(["created", `input Part ${s.namespace}/in`]),
