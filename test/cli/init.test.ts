@@ -7,7 +7,8 @@ import { root, trueup } from "../support/cluster.js";
 import { scratchFolder } from "../testing/scratch.js";
 
 describe.concurrent("trueup init", () => {
-  test("writes a project that carries its own trueup, also beside a fresh .git", async ({ expect }) => {
+  // From source it compiles and packs the whole of trueup.
+  test("writes a project with its own trueup, also beside a fresh .git", { timeout: 240_000 }, async ({ expect }) => {
     const cwd = scratchFolder({ "My Café/.git/HEAD": "kept" });
     const { code, stdout, stderr } = await trueup(["init", "My Café"], { cwd });
     expect({ code, stderr }).toEqual({ code: 0, stderr: "" });

@@ -38,7 +38,7 @@ test("the tarball has the build, the template and the manual, and no tests of tr
   expect(files.filter((file) => /\.test(-d)?\./.test(file))).toEqual(["template/greeting.test.ts"]);
 });
 
-describe.for([20, 24])("on Node %i", (major) => {
+describe.concurrent.for([20, 24])("on Node %i", (major) => {
   let env;
   const shell = (command, cwd) => run("sh", ["-c", command], { cwd, env });
 
@@ -91,15 +91,10 @@ describe.for([20, 24])("on Node %i", (major) => {
     const args = containers[0].args.map((arg) => arg.replace(/=:\d+$/, "=0"));
     const KUBECONFIG = await serviceAccountKubeconfig({ namespace, name });
     const pod = start(entryPoint[0], [...entryPoint.slice(1), ...args], { cwd: folder, env: { ...env, KUBECONFIG } });
-    await kubectl("apply", "-n", namespace, "-f", join(project, "sample.yaml"));
-    await kubectl(
-      "wait",
-      "-n",
-      namespace,
-      "--for=condition=Ready",
-      "--timeout=120s",
-      "greetings.demo.example.com/welcome",
-    );
+    await pod.waitFor("Running");
+    const sample = ["--namespace", namespace, "--filename", join(project, "sample.yaml")];
+    await kubectl("apply", ...sample);
+    await kubectl("wait", "--for=condition=Ready", "--timeout=120s", ...sample);
     expect((await client.list(Lease, { namespace })).items).toMatchObject([
       { spec: { holderIdentity: expect.stringMatching(/./) } },
     ]);
