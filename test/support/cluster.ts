@@ -101,9 +101,14 @@ export async function kubectl(...args) {
 /** Node's flags for running TypeScript that imports trueup's source. */
 export const fromSource = ["--conditions=trueup-source", "--import", join(root, "node_modules/tsx/dist/loader.mjs")];
 
-/** Starts the command line from source. See `start` for the options and the result. `run` opens no port unasked. */
+// `npm test` builds first: the build is what users run, and it starts several times faster than the source.
+const cli = process.env.TRUEUP_BUILT
+  ? [join(root, "dist/cli/main.js")]
+  : [...fromSource, join(root, "src/cli/main.ts")];
+
+/** Starts the command line. See `start` for the options and the result. `run` opens no port unasked. */
 export function trueup(given, options) {
   const noPorts = ["--metrics-bind-address=0", "--health-probe-bind-address=0"];
   const args = given[0] === "run" ? ["run", ...noPorts, ...given.slice(1)] : given;
-  return start(process.execPath, [...fromSource, join(root, "src/cli/main.ts"), ...args], options);
+  return start(process.execPath, [...cli, ...args], options);
 }
