@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { groupKind } from "../kinds/kind.js";
-import { annotations } from "../resource/stored-format.js";
+import { annotations, type InventoryEntry } from "../resource/stored-format.js";
 import { findCondition } from "../status/conditions.js";
 import type { Finding } from "./audit-api.js";
 import { belongs, type Family, inventoryOf, ownerUid, type Period, slotOfLife } from "./audit-period.js";
 import { deletedBy, isDeletion } from "./authorship.js";
-import { latest, type Life, nameOf, versionAt } from "./history.js";
+import { latest, type Life, nameOf, type Version, versionAt } from "./history.js";
 
 /** Children that the operator deleted before they had drained, or left to the garbage collector in that state. */
 export function undrained({ writes, options }: Period, { charter, parent, children }: Family): Finding[] {
@@ -36,9 +36,9 @@ export function undrained({ writes, options }: Period, { charter, parent, childr
 export function leakedChildren({ charter, parent, children }: Family): Finding[] {
   const last = latest(parent);
   const { uid } = last.object.metadata;
-  const isRecorded = (child: Life, versions: readonly (typeof last)[]): boolean =>
-    versions.some(({ object }) =>
-      inventoryOf(object).some((entry) => "uid" in entry && entry.uid === child[0].object.metadata.uid),
+  const entriesFor = ([{ object: child }]: Life, versions: readonly Version[]): InventoryEntry[] =>
+    versions.flatMap(({ object }) =>
+      inventoryOf(object).filter((entry) => "uid" in entry && entry.uid === child.metadata.uid),
     );
   return children.flatMap((child): Finding[] => {
     const { object, gone } = latest(child);
@@ -46,13 +46,19 @@ export function leakedChildren({ charter, parent, children }: Family): Finding[]
     const leak = (message: string): Finding[] => [{ type: "leak", subject: nameOf(child[0]), message }];
     const marked = belongs(charter, uid, object);
     if (!last.gone) {
-      const forgotten = charter.slots && marked && !isRecorded(child, [last]);
+      const forgotten = charter.slots && marked && entriesFor(child, [last]).length === 0;
       return forgotten ? leak(`It is a child of ${nameOf(last)}, whose inventory does not record it`) : [];
     }
-    const released = slotOfLife(charter, child)?.retain || orphans(parent);
-    const orphaned = hadFinalizer(parent, "orphan") && child.some((version) => ownerUid(version.object) === uid);
-    const left = !orphaned && (marked || (!released && isRecorded(child, parent)));
-    return left ? leak(`It has outlived ${nameOf(last)}`) : [];
+    const owned = child.findLast((version) => ownerUid(version.object) === uid);
+    if (owned && hadFinalizer(parent, "orphan")) return [];
+    if (marked) return leak(`It has outlived ${nameOf(last)}, and still has its labels`);
+    // A person may have removed the labels, so only the inventory can tell which slot the child was in.
+    const entry = entriesFor(
+      child,
+      parent.filter(({ revision }) => !owned || revision > latest(child).revision),
+    ).at(-1);
+    if (!entry || charter.slots?.[entry.slot]?.retain || orphans(parent)) return [];
+    return leak(`It has outlived ${nameOf(last)}, whose inventory recorded it`);
   });
 }
 

@@ -94,10 +94,13 @@ export async function openScenario(options: ScenarioOptions): Promise<{ scenario
   }
 
   function settle(provoked: boolean): Promise<void> {
-    const activity = (): string => `${logs.length} ${auditor?.history.count}`;
+    const activity = (): string =>
+      `${logs.length} ${auditor && `${auditor.history.count} ${scenario.writes().length}`}`;
     let calmAt: string | undefined;
     // Twice in a row with nothing logged between, as one controller's last write may be another's next trigger.
+    // With a history once is enough: it tells whether anything happened while the lists were fetched.
     return wait(async () => {
+      if (auditor) calmAt = activity();
       const list = freshListings(client);
       const why = running
         ? ((await whyUnsettled(running, list)) ?? (await auditor?.whyIncomplete(list)))

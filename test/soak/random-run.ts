@@ -145,7 +145,15 @@ export async function randomRun(
   } catch (error) {
     const rerun = soaking ? `SEED=${seed} npm run soak` : `SEED=${seed} npm test -- test/soak`;
     const heading = `The random run with seed ${seed} failed by step ${step}. To repeat its steps: ${rerun}`;
-    error.message = [heading, `Its last burst:\n  ${recent.join("\n  ")}`, error.message].join("\n\n");
+    const related = s.writes({ where: ({ name }) => new RegExp(`\\b${name}\\b(?!-)`).test(error.message) }).slice(-40);
+    const writes = related.map(
+      ({ verb, resource, name, subresource = "", code }) => `${verb} ${resource}/${name} ${subresource} ${code}`,
+    );
+    const lists = [
+      ["Its last burst:", ...recent],
+      ["The last writes to what is named below:", ...writes],
+    ];
+    error.message = [heading, ...lists.map((lines) => lines.join("\n  ")), error.message].join("\n\n");
     throw error;
   }
   return counts;

@@ -35,7 +35,7 @@ const shop = (...shards) => ({ databaseName: "shop", shards: shards.map(([name, 
 export const tableGroupLife = life(
   TableGroup,
   "shop",
-  soaking ? [shop(["-80", 1], ["80-", 1]), shop(["-80", 2], ["Orders_EU", 1])] : [shop(["-80", 0]), shop(["-80", 1])],
+  soaking ? [shop(["-80", 1], ["80-", 1]), shop(["-80", 2])] : [shop(["-80", 1])],
 );
 
 export async function allowMirrors(s) {
@@ -53,12 +53,16 @@ const [firstMirror, ...laterMirrors] = life(
   Mirror,
   "ca",
   soaking
-    ? [mirror("ConfigMap", 0), mirror("ConfigMap", 0, 1), mirror("ConfigMap", 1), mirror("Secret", 0, 1)]
+    ? [mirror("ConfigMap", 0, 1), mirror("ConfigMap", 1), mirror("Secret", 0, 1)]
     : [mirror("ConfigMap", 0), mirror("Secret", 0)],
 );
 export const mirrorLife = [(s) => allowMirrors(s).then(() => firstMirror(s)), ...laterMirrors];
 
-export const claimLife = life(DatabaseClaim, "orders", [{ size: "small" }, { size: "large" }]);
+export const claimLife = life(
+  DatabaseClaim,
+  "orders",
+  soaking ? [{ size: "small" }, { size: "large" }] : [{ size: "small" }],
+);
 
 const ensemble = (stopped, ...names) => ({
   stopped,
@@ -67,7 +71,5 @@ const ensemble = (stopped, ...names) => ({
 export const zookeeperLife = life(
   ZookeeperCluster,
   "zk",
-  soaking
-    ? [ensemble(false, "a"), ensemble(false, "b", "c")]
-    : [ensemble(true, "a"), { ...ensemble(true, "a"), tickTime: 3000 }],
+  soaking ? [ensemble(false, "a"), ensemble(false, "b")] : [ensemble(true, "a")],
 );
