@@ -76,9 +76,7 @@ export class Auditor {
     const period = this.#periodOf(requests);
     const leaked = leakedExternals(period, externals, this.#released);
     // A refusal is something to report, as an error in a status or the end of one.
-    const troubled = requests.some(
-      ({ code, forwarded }) => !forwarded || code === undefined || code === 429 || code >= 500,
-    );
+    const troubled = requests.some(failed);
     const mustBeQuiet = this.#hasSettled && !period.upgraded && !troubled && (provoked || !mayWakeUnseen(period));
     const findings = [
       ...period.families.flatMap((family) => [
@@ -109,6 +107,12 @@ export class Auditor {
       options: this.#options,
     };
   }
+}
+
+function failed({ verb, code, forwarded }: ProxiedRequest): boolean {
+  // A watch may be about to open.
+  if (code === undefined) return verb !== "watch";
+  return !forwarded || code === 429 || code >= 500;
 }
 
 export function succeeded(request: ProxiedRequest): boolean {

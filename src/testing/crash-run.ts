@@ -52,6 +52,7 @@ export async function crashRun(options: SweepOptions, crashAfter?: string): Prom
       return written(`${verb} ${[resource, name, subresource].filter(Boolean).join("/")}`);
     });
     const operator = typeof options.operator === "function" ? await options.operator(scenario) : options.operator;
+    if (options.concurrency !== 1) refuseSharedParents(operator);
     await scenario.start(reportingExternals(operator, written));
     const reconciled = new Set(operator.controllers.map(({ kind }) => groupKind(kind)));
     const present = () => auditor?.history.lives.map(latest).filter(({ gone }) => !gone) ?? [];
@@ -80,6 +81,15 @@ export async function crashRun(options: SweepOptions, crashAfter?: string): Prom
     ...(auditor?.findings ?? []).map(({ type, subject, message }) => `${type}: ${subject}: ${message}`),
   );
   return run;
+}
+
+function refuseSharedParents({ controllers }: Operator): void {
+  const shared = controllers.find(({ kind }) => !kind.namespaced);
+  if (!shared) return;
+  throw new Error(
+    `${shared.kind.kind} is cluster-scoped, so runs at the same time would act on each other's objects. ` +
+      "Pass `concurrency: 1`, and use a control plane that no other test shares.",
+  );
 }
 
 /** The same operator, but a call that changes an external counts as a write, and returns only after `written` has. */

@@ -40,7 +40,7 @@ export async function crashSweep(options: SweepOptions): Promise<SweepResult> {
   const { concurrency = 4, only } = options;
   checkOptions(options, concurrency);
   const undisturbed = async (): Promise<Run> => {
-    const run = await crashRun(options);
+    const run = await crashRun({ ...options, concurrency });
     const left = run.leftovers.map((name) => `${name} is left, and the next run would act on it. Delete it in a step.`);
     if (run.problems.length + left.length > 0) throw failure("The undisturbed run fails", [...run.problems, ...left]);
     return run;
@@ -63,7 +63,7 @@ export async function crashSweep(options: SweepOptions): Promise<SweepResult> {
   const failures: Error[] = [];
   const struck = await runAll(writes, concurrency, async (write) => {
     if (failures.length >= shownRuns) return false;
-    const run = await crashRun(options, write);
+    const run = await crashRun({ ...options, concurrency }, write);
     const heading = run.crashed ? `Killed after "${write}"` : `Not killed, as "${write}" never came`;
     if (problemsOf(run).length > 0) failures.push(failure(heading, problemsOf(run)));
     return run.crashed;
@@ -87,17 +87,10 @@ async function runAll<Item, T>(items: Item[], concurrency: number, run: (item: I
   return results as T[];
 }
 
-function checkOptions({ steps, operator }: SweepOptions, concurrency: number): void {
+function checkOptions({ steps }: SweepOptions, concurrency: number): void {
   if (!Array.isArray(steps as unknown) || steps.length === 0) throw new Error("crashSweep needs at least one step.");
   if (!Number.isInteger(concurrency) || concurrency < 1) {
     throw new Error(`crashSweep: concurrency must be a whole number above 0, not ${concurrency}.`);
-  }
-  const shared = typeof operator === "function" ? undefined : operator.controllers.find(({ kind }) => !kind.namespaced);
-  if (shared && concurrency > 1) {
-    throw new Error(
-      `${shared.kind.kind} is cluster-scoped, so runs at the same time would act on each other's objects. ` +
-        "Pass `concurrency: 1`, and use a control plane that no other test shares.",
-    );
   }
 }
 

@@ -37,6 +37,10 @@ export function endStateOf({ objects, reconciled, namespace, outside }: StateSou
 
   const state: EndState = new Map();
   const add = (path: string, value: unknown): void => {
+    // It has no entries to compare, so it would equal any other.
+    if (value instanceof Map || value instanceof Set) {
+      throw new TypeError(`The snapshot must be JSON, but ${path} is a ${value.constructor.name}.`);
+    }
     if (Array.isArray(value)) value.forEach((item, index) => add(`${path}[${index}]`, item));
     else if (isRecord(value)) for (const [key, item] of Object.entries(value)) add(`${path}.${normalize(key)}`, item);
     else if (value !== undefined) state.set(path, normalize(JSON.stringify(value)));

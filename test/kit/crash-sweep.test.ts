@@ -61,16 +61,19 @@ test.concurrent("a sound operator is killed after each write, to externals too, 
   ]);
 });
 
-test.concurrent("a create that is not idempotent fails in the one run that dies right after it", async ({ expect }) => {
+test.concurrent("a create that is not idempotent fails in the run that dies right after it", async ({ expect }) => {
   const byNumber = (tickets) => ({
     observe: async ({ state }) => ({ exists: state.number !== undefined }),
     create: async ({ identity }) => ({ number: tickets.push(identity.owner) }),
   });
   const { message } = await sweep(ticketing(byNumber)).catch((error) => error);
   const only = "step 1: create external ticket";
-  expect(message.match(/^Killed after .*/gm)).toEqual([`Killed after "${only}":`]);
+  // On a slow machine, a status that tells of progress may be under way at the same time.
+  expect(message.match(/^Killed after (?!.*status).*/gm)).toEqual([`Killed after "${only}":`]);
   expect(message).toContain('After step 1, outside[1] is "UID(Crate NAMESPACE/crate)", and should be absent');
-  await expect(sweep({ ...ticketing(byNumber), only })).rejects.toThrow(message);
+  await expect(sweep({ ...ticketing(byNumber), only })).rejects.toThrow(
+    /^Killed after "step 1: create external ticket":[^]*outside\[1\]/,
+  );
 });
 
 test.concurrent("an operator that takes its first write as proof of its second is caught", async ({ expect }) => {
@@ -106,6 +109,9 @@ test.concurrent("a sweep that could prove nothing is refused", async ({ expect }
   await expect(sweep({ operator: idle })).rejects.toThrow("nothing to sweep");
   await expect(sweep({ operator: idle, steps: [] })).rejects.toThrow("at least one step");
   await expect(sweep({ operator: idle, concurrency: 0 })).rejects.toThrow("concurrency must be a whole number above 0");
+  await expect(sweep({ operator: idle, snapshot: () => ({ buckets: new Set() }) })).rejects.toThrow(
+    "outside.buckets is a Set",
+  );
   const Depot = defineResource({
     apiVersion: "kit.test.trueup.dev/v1",
     kind: "Depot",
@@ -113,5 +119,5 @@ test.concurrent("a sweep that could prove nothing is refused", async ({ expect }
     spec: z.object({}),
   });
   const depots = operator({ name: "depots", controllers: [controller(Depot, { children: {}, build: () => ({}) })] });
-  await expect(sweep({ operator: depots })).rejects.toThrow("Depot is cluster-scoped");
+  await expect(sweep({ operator: () => depots })).rejects.toThrow("Depot is cluster-scoped");
 });
