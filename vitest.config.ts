@@ -2,7 +2,12 @@ import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
 const source = fileURLToPath(new URL("src", import.meta.url));
-const onCluster = { globalSetup: "test/support/global-setup.ts", testTimeout: 90_000, hookTimeout: 90_000 };
+const onCluster = {
+  globalSetup: "test/support/global-setup.ts",
+  setupFiles: "test/support/each-file.ts",
+  testTimeout: 90_000,
+  hookTimeout: 90_000,
+};
 
 export default defineConfig({
   resolve: {
@@ -14,6 +19,9 @@ export default defineConfig({
   test: {
     // Scenarios spend most of their time waiting for the cluster, so more workers than cores pay off.
     maxWorkers: 4,
+    // Loading the framework again for every file would cost more than most tests do.
+    isolate: false,
+    unstubEnvs: true,
     expect: { poll: { timeout: 30_000, interval: 50 } },
     projects: [
       { extends: true, test: { name: "unit", include: ["src/**/*.test.ts"], testTimeout: 30_000 } },

@@ -1,7 +1,7 @@
-import { SpanStatusCode, trace } from "@opentelemetry/api";
+import { context, SpanStatusCode, trace } from "@opentelemetry/api";
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
 import { controller, one, operator, plainController } from "trueup";
-import { describe, test } from "vitest";
+import { afterAll, describe, test } from "vitest";
 import { ConfigMap, Secret } from "../../src/kinds/index.js";
 import { scenario } from "../support/scenario.js";
 import notes from "./notes.js";
@@ -10,7 +10,12 @@ import { Note } from "./resources.js";
 
 // After trueup has been loaded, as in an operator's own file.
 const exporter = new InMemorySpanExporter();
-new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).register();
+const provider = new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] });
+provider.register();
+afterAll(async () => {
+  await provider.shutdown();
+  context.disable();
+});
 
 const passesOf = ({ namespace }, name) =>
   exporter

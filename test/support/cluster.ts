@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { afterAll, inject } from "vitest";
+import { inject } from "vitest";
 import { connect } from "../../src/client/connect.js";
 import { Namespace } from "../../src/kinds/index.js";
 import { issueCertificate } from "../../src/operator/certificate.js";
@@ -20,10 +20,10 @@ export const certificateAuthority = plane.issuer.authority.cert;
 export const client = await connect({ kubeconfig, userAgent: "trueup-tests" });
 
 const running = new Set();
-afterAll(async () => {
+
+export async function killPrograms() {
   await Promise.all([...running].map((command) => command.kill("SIGKILL")));
-  await client.close();
-});
+}
 
 /** Creates a namespace and returns its name. It is never deleted: that is slow, and the control plane is discarded. */
 export async function newNamespace(prefix = "test") {

@@ -2,13 +2,18 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { afterAll } from "vitest";
 
-const parent = realpathSync(mkdtempSync(join(tmpdir(), "trueup-test-")));
-afterAll(() => rmSync(parent, { recursive: true, force: true }));
+const temporary = realpathSync(tmpdir());
+let parent;
+
+export function removeScratchFolders() {
+  if (parent) rmSync(parent, { recursive: true, force: true });
+  parent = undefined;
+}
 
 /** A new folder with these files, which goes at the end of the test file. Scripts are made executable. */
 export function scratchFolder(files = {}) {
+  parent ??= mkdtempSync(join(temporary, "trueup-test-"));
   const folder = mkdtempSync(join(parent, "with space-"));
   for (const [name, text] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
