@@ -84,6 +84,11 @@ export class EventRecorder {
     this.#sending ??= this.#sendBacklog();
   }
 
+  /** Drops what is remembered of an object that is gone. */
+  forget(uid: string): void {
+    this.#histories.delete(uid);
+  }
+
   /** Resolves once nothing is left to send. */
   async flush(): Promise<void> {
     await this.#sending;

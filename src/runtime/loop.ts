@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { groupOf } from "../kinds/kind.js";
-import type { ObjectKey } from "../kinds/object.js";
+import type { KubeObject, ObjectKey } from "../kinds/object.js";
 import type { Cache, Change } from "./cache.js";
+import type { EventRecorder } from "./events.js";
 import { formatKey, parseKey } from "./key.js";
 import { type Logger, messageOf } from "./log.js";
 import type { ControllerMonitor, PassResult, Runtime } from "./runtime.js";
@@ -43,6 +44,7 @@ export class Loop {
   readonly #options: LoopOptions;
   readonly #log: Logger;
   readonly #signal: AbortSignal;
+  readonly #events: EventRecorder;
 
   constructor(runtime: Runtime, options: LoopOptions) {
     const { name, parents, concurrency = 16 } = options;
@@ -53,6 +55,7 @@ export class Loop {
     this.#gate = [parents];
     this.#options = options;
     this.#signal = runtime.signal;
+    this.#events = runtime.events;
     this.#log = runtime.log.child({ controller: name, controllerGroup: groupOf(kind), controllerKind: kind.kind });
     this.queue = new WorkQueue({
       concurrency,
@@ -61,6 +64,7 @@ export class Loop {
     });
     parents.subscribe({
       changed: (change) => {
+        this.#forgetIfGone(change.before);
         if (!change.after && options.skipsGone && this.queue.withdraw(formatKey(change.object.metadata))) return;
         // A parent that is gone gets one more pass, whoever removed it, to forget what is held for it.
         const origin = change.after && change.origin;
@@ -108,6 +112,7 @@ export class Loop {
     const key = parseKey(text);
     const fields = { ...key, reconcileID: randomUUID(), trigger };
     const log = this.#log.child(fields);
+    const parent = this.parents.get(key);
     const end = await inSpan(`reconcile ${this.name}`, { controller: this.name, ...fields }, () =>
       this.#options.pass({ key, log, since }).catch((error: unknown): PassEnd => {
         if (this.#signal.aborted) return { result: "error" };
@@ -116,6 +121,7 @@ export class Loop {
         return { result: "error", retry: true };
       }),
     );
+    this.#forgetIfGone(parent);
     this.monitor?.passEnded({
       result: end.result,
       retried: end.retry ?? false,
@@ -123,6 +129,11 @@ export class Loop {
       seconds: (performance.now() - began) / 1000,
     });
     return end;
+  }
+
+  #forgetIfGone(parent: KubeObject | undefined): void {
+    if (!parent || this.parents.get(parent.metadata)?.metadata.uid === parent.metadata.uid) return;
+    this.#events.forget(parent.metadata.uid);
   }
 }
 
