@@ -34,7 +34,11 @@ export default defineConfig({
           ...onCluster,
         },
       },
-      { extends: true, test: { name: "interop", include: ["test/interop/**/*.test.ts"], ...onCluster } },
+      {
+        extends: true,
+        // One file at a time: some are heavy, and others measure time.
+        test: { name: "interop", include: ["test/interop/**/*.test.ts"], fileParallelism: false, ...onCluster },
+      },
     ],
   },
 });

@@ -6,7 +6,7 @@ function lines(kind, before, after, secrets = {}) {
   const type = { apiVersion: ["Deployment", "StatefulSet"].includes(kind) ? "apps/v1" : "v1", kind };
   const [old, next] = [before, after].map((fields) => fields && { ...type, metadata: {}, ...fields });
   const redactor = new Redactor();
-  redactor.add({ stringData: secrets });
+  redactor.add({ data: Object.fromEntries(Object.entries(secrets).map(([key, value]) => [key, btoa(value)])) });
   const action = { verb: before ? "update" : "create", kind: type, key: { name: "x" }, before: old, after: next };
   return actionLines(action, (text) => redactor.mask(text)).map(({ text }) => text.trim());
 }

@@ -103,7 +103,7 @@ describe.concurrent("trueup dev", { timeout: 180_000 }, () => {
     expect(await local("get", "note", "a", "-o=jsonpath={.spec.size}")).toBe("7");
 
     const started = descendantsOf(command.pid);
-    expect(started.filter(({ args }) => args.includes("main.ts run") && !args.includes("tether"))).toHaveLength(1);
+    expect(started.filter(({ args }) => /main\.[jt]s run/.test(args) && !args.includes("tether"))).toHaveLength(1);
     await command.kill("SIGKILL");
     await expect.poll(() => survivorsOf(started)).toEqual([]);
     await expect.poll(leftovers).toEqual([]);
