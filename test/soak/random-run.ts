@@ -84,7 +84,7 @@ function restarts(s) {
 export async function randomRun(
   s,
   world,
-  { steps, restartsUntil = steps, longestBurst = 50, onHealed = (_step) => {} },
+  { steps, restartsUntil = steps, longestBurst = 50, onHealed = async (_step) => {} },
 ) {
   const troubles = faults(s, world.resources);
   const restarting = restarts(s);
@@ -139,7 +139,7 @@ export async function randomRun(
         await settle(true);
       }
       s.clearRecords();
-      if (heals) onHealed(step);
+      if (heals) await onHealed(step);
       if (soaking && Math.floor(step / 1000) > Math.floor(began / 1000)) console.log(`Seed ${seed}: step ${step}`);
     }
   } catch (error) {
