@@ -1,0 +1,1 @@
+export { Bundle } from "../../bench/operator.js";
