@@ -8,7 +8,7 @@ import { loadOperator } from "./load-operator.js";
 /** What `dev` needs to know of an operator, as plain data. */
 export interface Outline {
   name: string;
-  resources: (KindInfo & Installable)[];
+  resources: Installable[];
   /** The kinds that have a controller. */
   controlled: KindInfo[];
 }

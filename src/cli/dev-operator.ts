@@ -2,6 +2,7 @@ import type { ChildProcess } from "node:child_process";
 import { devNull } from "node:os";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { WebhookEndpoint } from "../testing/loopback-webhooks.js";
 import { spawnTethered } from "../testing/workspace.js";
 import type { Inspection } from "./dev-inspector.js";
 import { type Source, stampOf } from "./import-hooks.js";
@@ -61,9 +62,19 @@ export interface OperatorProcess {
 }
 
 /** Starts `trueup run`. */
-export function runOperator(file: string, kubeconfig: string, logLevel: string): OperatorProcess {
-  const noPorts = ["--metrics-bind-address=0", "--health-probe-bind-address=0"];
-  const args = ["run", "--kubeconfig", kubeconfig, "--log-level", logLevel, ...noPorts, "--", file];
+export function runOperator(
+  file: string,
+  kubeconfig: string,
+  logLevel: string,
+  webhooks: WebhookEndpoint | undefined,
+): OperatorProcess {
+  const ports = [
+    "--metrics-bind-address=0",
+    "--health-probe-bind-address=0",
+    `--webhook-bind-address=${webhooks?.webhookBindAddress ?? 0}`,
+    ...(webhooks ? [`--webhook-cert-dir=${webhooks.webhookCertDir}`] : []),
+  ];
+  const args = ["run", "--kubeconfig", kubeconfig, "--log-level", logLevel, ...ports, "--", file];
   const { child, ended } = spawnModule("main", args, kubeconfig);
   return {
     ready: new Promise((done) => child.on("message", (message) => message === "ready" && done())),

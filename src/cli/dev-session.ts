@@ -1,5 +1,5 @@
 import { messageOf } from "../runtime/log.js";
-import { type ControlPlane, startControlPlane } from "../testing/control-plane.js";
+import { LocalControlPlane } from "../testing/control-plane.js";
 import { type ManifestFile, applyAndSettle, readManifests } from "./dev-apply.js";
 import { Board } from "./dev-board.js";
 import type { Outline } from "./dev-inspector.js";
@@ -43,7 +43,7 @@ export async function dev(file: string, flags: DevFlags): Promise<void> {
   const { resources } = inspection.outline;
   // If a signal comes first, what has started so far ends with this process.
   const plane = await Promise.race([
-    startControlPlane({ resources, report: (line) => say(printable(line)) }),
+    LocalControlPlane.start({ resources, operatorServesWebhooks: true, report: (line) => say(printable(line)) }),
     signalled,
   ]);
   if (!plane) return;
@@ -62,7 +62,7 @@ export async function dev(file: string, flags: DevFlags): Promise<void> {
 class Session {
   readonly #file: string;
   readonly #flags: DevFlags;
-  readonly #plane: ControlPlane;
+  readonly #plane: LocalControlPlane;
   readonly #board: Board;
   readonly #ending = new AbortController();
   #outline: Outline;
@@ -70,7 +70,7 @@ class Session {
   #onReady = (): void => {};
   #onFailure = (_error: Error): void => {};
 
-  constructor(file: string, flags: DevFlags, plane: ControlPlane, outline: Outline) {
+  constructor(file: string, flags: DevFlags, plane: LocalControlPlane, outline: Outline) {
     this.#file = file;
     this.#flags = flags;
     this.#plane = plane;
@@ -97,7 +97,8 @@ class Session {
     if (this.#ending.signal.aborted) return;
     const { name, resources, controlled } = this.#outline;
     this.#board.show([...resources, ...controlled]);
-    const operator = (this.#operator = runOperator(this.#file, this.#plane.kubeconfig, this.#flags.logLevel));
+    const { kubeconfig, webhooks } = this.#plane;
+    const operator = (this.#operator = runOperator(this.#file, kubeconfig, this.#flags.logLevel, webhooks.endpoint));
     // Whatever --timeout says, an operator has a minute to start.
     const patience = Math.max(60, this.#flags.timeout);
     const late = setTimeout(() => {
@@ -130,10 +131,11 @@ class Session {
       sources = [...new Map(all.toReversed().map((source) => [source.path, source])).values()];
       try {
         if ("error" in inspection) throw new Error(inspection.error);
-        await this.#plane.install(inspection.outline.resources);
-        await this.#operator?.stop();
-        this.#outline = inspection.outline;
-        this.#startOperator();
+        await this.#plane.install(inspection.outline.resources, async () => {
+          await this.#operator?.stop();
+          this.#outline = inspection.outline;
+          this.#startOperator();
+        });
       } catch (error) {
         this.#ending.signal.throwIfAborted();
         complain(messageOf(error));

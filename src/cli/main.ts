@@ -5,6 +5,7 @@ import { checkCommand } from "./check.js";
 import { devCommand } from "./dev.js";
 import { initCommand } from "./init.js";
 import { manifestsCommand } from "./manifests.js";
+import { migrateCommand } from "./migrate.js";
 import { planCommand } from "./plan.js";
 import { runCommand } from "./run.js";
 import { printable } from "./terminal.js";
@@ -25,6 +26,7 @@ for (const command of [
   runCommand(),
   planCommand(),
   manifestsCommand(),
+  migrateCommand(),
   typesCommand(),
   checkCommand(),
   whyCommand(),

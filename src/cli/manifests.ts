@@ -18,7 +18,7 @@ Examples:
   trueup manifests operator.ts --only crds`;
 
 export function manifestsCommand(): Command {
-  const parts: Part[] = ["crds", "rbac", "deployment"];
+  const parts: Part[] = ["crds", "rbac", "webhooks", "deployment"];
   return new Command("manifests")
     .summary("print an operator's CRDs, RBAC and Deployment")
     .description("Print an operator's CRDs, RBAC and Deployment as YAML. The same operator always gives the same text.")

@@ -1,4 +1,5 @@
 import { Command, Option } from "commander";
+import { certificateFolder, webhookPort } from "../operator/webhooks/configuration.js";
 import type { LogLevel } from "../runtime/log.js";
 import { names } from "./name-list.js";
 import { shutdownSignal } from "./shutdown-signal.js";
@@ -15,6 +16,8 @@ interface RunFlags extends OperatorFlags {
   leaderElect?: boolean;
   metricsBindAddress: string;
   healthProbeBindAddress: string;
+  webhookBindAddress: string;
+  webhookCertDir: string;
 }
 
 export function logLevelOption(): Option {
@@ -39,6 +42,12 @@ export function runCommand(): Command {
     .option("--leader-elect", "run passes only while holding a Lease, and stand by otherwise")
     .option("--metrics-bind-address <address>", "where to serve /metrics; 0 for nowhere", ":8080")
     .option("--health-probe-bind-address <address>", "where to serve /healthz and /readyz; 0 for nowhere", ":8081")
+    .option(
+      "--webhook-bind-address <address>",
+      "where to serve conversion and admission, if it has any; 0 for nowhere",
+      `:${webhookPort}`,
+    )
+    .option("--webhook-cert-dir <folder>", "the folder with tls.crt and tls.key for those", certificateFolder)
     .addOption(logLevelOption())
     .action(run);
 }

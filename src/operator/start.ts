@@ -14,6 +14,8 @@ import { leaseName } from "./lease-name.js";
 import type { Metrics } from "./metrics.js";
 import type { Operator } from "./operator.js";
 import { cacheProblems, Liveness, probeReply } from "./probes.js";
+import { certificateFolder, needsWebhooks } from "./webhooks/configuration.js";
+import { webhookReadiness } from "./webhooks/readiness.js";
 
 export interface StartOptions {
   /** A kubeconfig file. Default: `KUBECONFIG`, else the pod's service account, else `~/.kube/config`. */
@@ -35,6 +37,10 @@ export interface StartOptions {
   metricsBindAddress?: string | undefined;
   /** Where to serve `/healthz` and `/readyz`, in the same form. Default: `0`. */
   healthProbeBindAddress?: string | undefined;
+  /** Where to serve conversion and admission, in the same form, if a resource has either. Default: `0`. */
+  webhookBindAddress?: string | undefined;
+  /** The folder with `tls.crt` and `tls.key` for that. Default: `/var/run/trueup/tls`. */
+  webhookCertDir?: string | undefined;
 }
 
 export interface RunningOperator {
@@ -61,6 +67,8 @@ export async function start(operator: Operator, options: StartOptions): Promise<
   const controllers = selectControllers(operator, options.controllers);
   const metricsAddress = parseBindAddress("metrics", options.metricsBindAddress);
   const probeAddress = parseBindAddress("health probes", options.healthProbeBindAddress);
+  const askedAddress = parseBindAddress("webhooks", options.webhookBindAddress);
+  const webhookAddress = needsWebhooks(operator.resources) ? askedAddress : undefined;
   const metrics = metricsAddress && new (await import("./metrics.js")).Metrics();
   let election: Election | undefined;
   const { runtime, reconnect, halt, abort } = await openRuntime(operator, controllers, options, {
@@ -75,12 +83,25 @@ export async function start(operator: Operator, options: StartOptions): Promise<
   const liveness = new Liveness(runtime, reconnect);
   const closers: (() => Promise<void>)[] = [];
   const close = (): Promise<unknown> => Promise.all(closers.map((each) => each()));
-  const readiness = (): (string | undefined)[] => [
-    phase === "running" ? undefined : `The operator is ${phase}`,
-    ...cacheProblems(runtime),
-    election?.problem,
-  ];
+  let attached = false;
+  const servingProblems = webhookReadiness(runtime, operator.resources);
+  const readiness = (): (string | undefined)[] =>
+    webhookAddress && attached && phase !== "stopping"
+      ? servingProblems([election?.problem])
+      : [phase === "running" ? undefined : `The operator is ${phase}`, ...cacheProblems(runtime), election?.problem];
   try {
+    // First to start and last to stop: the caches and the passes need conversion, perhaps from this very replica.
+    if (webhookAddress) {
+      const { serveWebhooks } = await import("./webhooks/server.js");
+      const certDir = options.webhookCertDir ?? certificateFolder;
+      const server = await serveWebhooks({
+        address: webhookAddress,
+        certDir,
+        resources: () => operator.resources,
+        log,
+      });
+      closers.push(server.close);
+    }
     if (probeAddress) {
       const routes = { "/healthz": () => probeReply([liveness.problem]), "/readyz": () => probeReply(readiness()) };
       closers.push(await serve("health probes", probeAddress, routes, log));
@@ -100,6 +121,7 @@ export async function start(operator: Operator, options: StartOptions): Promise<
     }
     log.info({ operator: operator.name, server: client.server, namespaces }, "Starting");
     loops = controllers.map((controller) => controller.attach(runtime));
+    attached = true;
   } catch (error) {
     await Promise.all([abort(), election?.end(false), close()]);
     throw error;

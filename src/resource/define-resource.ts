@@ -1,16 +1,39 @@
 import type { z } from "zod";
+import { admissionOf, type AdmissionOptions } from "./admission.js";
+import { Conversion, type VersionedObject } from "./conversion.js";
 import { crdNames, type NameOptions } from "./crd-names.js";
-import { crdVersion, type VersionOptions } from "./crd-version.js";
-import type { ParsedSpec, Resource } from "./resource.js";
+import type { VersionOptions } from "./crd-version.js";
+import type { CustomObject, ParsedSpec, Resource } from "./resource.js";
 import { fieldPath, SchemaError } from "./schema-error.js";
+import {
+  otherVersion,
+  storedVersion,
+  type Version,
+  type VersionDefinition,
+  type VersionSpec,
+  type VersionStatus,
+} from "./versions.js";
 
 // Keeps the types of `.meta()` in the declarations that users load.
 export type {} from "./schema-meta.js";
 
-export interface ResourceOptions<Name extends string, Spec extends z.ZodType, Status extends z.ZodObject>
-  extends NameOptions<Name>, VersionOptions<Spec, Status> {
+export interface ResourceOptions<
+  Name extends string,
+  Spec extends z.ZodType,
+  Status extends z.ZodObject,
+  Specs extends Record<string, z.ZodType> = {},
+  Statuses = {},
+>
+  extends
+    NameOptions<Name>,
+    VersionOptions<Spec, Status>,
+    AdmissionOptions<NoInfer<CustomObject<Name, z.output<Spec>, StatusOf<Status>>>> {
   /** Default: `Namespaced`. */
   scope?: "Namespaced" | "Cluster";
+  /** Versions that are served beside the one in `apiVersion`, which is stored. Default: none. */
+  versions?: { [V in keyof Specs]: VersionSpec<Specs[V], NoInfer<Spec>> } & {
+    [V in keyof Statuses]: VersionStatus<Statuses[V], NoInfer<Status>>;
+  };
 }
 
 /** Zod types an empty object as `Record<string, never>`, which would forbid the lifecycle's fields. */
@@ -24,9 +47,16 @@ export function defineResource<
   Name extends string,
   Spec extends z.ZodType,
   Status extends z.ZodObject = z.ZodObject<{}>,
->(options: ResourceOptions<Name, Spec, Status>): Resource<Name, z.output<Spec>, z.input<Spec>, StatusOf<Status>> {
+  Specs extends Record<string, z.ZodType> = {},
+  Statuses = {},
+>(
+  options: ResourceOptions<Name, Spec, Status, Specs, Statuses>,
+): Resource<Name, z.output<Spec>, z.input<Spec>, StatusOf<Status>> {
   const { apiVersion, kind, spec } = options;
-  const crd = crdOf(options);
+  const untyped = options as unknown as Untyped;
+  const { crd, stored, others } = compile(untyped);
+  const conversion = others.length > 0 ? new Conversion(stored, others) : undefined;
+  const admission = admissionOf(untyped, stored, conversion);
   const resource: Resource<Name, z.output<Spec>, z.input<Spec>, StatusOf<Status>> = {
     apiVersion,
     kind,
@@ -35,6 +65,8 @@ export function defineResource<
     hasStatus: true,
     custom: true,
     crd,
+    ...(conversion && { conversion }),
+    ...(admission && { admission }),
     plan: (body) => ({ type: "planned", kind: resource, body }),
     parseSpec: (value) => parseSpec(spec, value),
   };
@@ -43,18 +75,39 @@ export function defineResource<
 
 type Crd = Resource["crd"] & { spec: { group: string; names: { plural: string }; scope: string; versions: object[] } };
 
-function crdOf(options: ResourceOptions<string, z.ZodType, z.ZodObject>): Crd {
+interface Untyped extends NameOptions, VersionOptions, AdmissionOptions<VersionedObject> {
+  scope?: string;
+  versions?: Record<string, VersionDefinition>;
+}
+
+function compile(options: Untyped): { crd: Crd; stored: Version; others: Version[] } {
   try {
-    const { scope = "Namespaced" } = options;
+    const { scope = "Namespaced", versions = {} } = options;
     if (!["Namespaced", "Cluster"].includes(scope))
       throw new SchemaError("scope", 'must be "Namespaced" or "Cluster".');
     const { group, version, names } = crdNames(options);
-    return {
+    const stored = storedVersion(version, options);
+    const others = Object.entries(versions).map(([name, definition]) => {
+      if (name === version) throw new SchemaError(`versions.${name}`, "is the stored version. List only the others.");
+      if (name.includes("/")) throw new SchemaError("versions", "takes names without the group, like v1alpha1.");
+      return otherVersion(crdNames({ ...options, apiVersion: `${group}/${name}` }).version, definition, options);
+    });
+    const crd = {
       apiVersion: "apiextensions.k8s.io/v1",
       kind: "CustomResourceDefinition",
       metadata: { name: `${names.plural}.${group}` },
-      spec: { group, names, scope, versions: [{ name: version, served: true, storage: true, ...crdVersion(options) }] },
+      spec: {
+        group,
+        names,
+        scope,
+        versions: [stored, ...others].map(({ entry }) => entry),
+        // Without an address the API server refuses this, where it would otherwise relabel objects and lose fields.
+        ...(others.length > 0 && {
+          conversion: { strategy: "Webhook", webhook: { conversionReviewVersions: ["v1"] } },
+        }),
+      },
     };
+    return { crd, stored, others };
   } catch (error) {
     throw error instanceof SchemaError ? new Error(`Cannot define ${options.kind}: ${error.message}`) : error;
   }

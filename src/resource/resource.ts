@@ -1,5 +1,7 @@
 import type { Kind } from "../kinds/kind.js";
 import type { Body, Condition, KubeObject } from "../kinds/object.js";
+import type { Admission } from "./admission.js";
+import type { Conversion } from "./conversion.js";
 import type { InventoryEntry } from "./stored-format.js";
 
 /** The part of a status that the framework writes. */
@@ -26,8 +28,12 @@ export interface Resource<
   SpecInput = unknown,
   Status = object,
 > extends Kind<CustomObject<Name, Spec, Status>, Body & { spec: SpecInput }> {
-  /** The CustomResourceDefinition, ready to apply. */
+  /** The CustomResourceDefinition. With several versions it lacks its webhook's address, which `manifests` adds. */
   readonly crd: Body & { apiVersion: string; kind: string; spec: object };
+  /** Present if it has several versions. For the operator's use. */
+  readonly conversion?: Conversion;
+  /** Present if its writes are judged. For the operator's use. */
+  readonly admission?: Admission;
   /** Runs the spec's schema, refinements included. The message names each field at fault. */
   parseSpec(spec: unknown): ParsedSpec<Spec>;
 }

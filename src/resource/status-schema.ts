@@ -59,6 +59,10 @@ const lifecycleFields: Record<keyof LifecycleStatus, OpenApiSchema> = {
   },
 };
 
+export function isLifecycleField(name: string): boolean {
+  return Object.hasOwn(lifecycleFields, name);
+}
+
 /** kstatus takes an object without a status for a healthy one, so the server fills this in until the first pass. */
 export const pending: LifecycleStatus = {
   observedGeneration: -1,
@@ -87,7 +91,7 @@ export function statusSchema(own: OpenApiSchema = { type: "object" }): OpenApiSc
         "Move that into a field of the status.",
     );
   }
-  const taken = Object.keys(own.properties ?? {}).find((name) => Object.hasOwn(lifecycleFields, name));
+  const taken = Object.keys(own.properties ?? {}).find(isLifecycleField);
   if (taken) throw new SchemaError(fieldPath("status", taken), "is written by trueup. Remove or rename your field.");
   return {
     description: "What the operator has observed.",

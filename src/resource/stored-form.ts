@@ -14,7 +14,7 @@ export function storedStatusFields(resource: Resource, fields: Record<string, un
 }
 
 /** The server prunes the fields that a schema does not know, and fills in defaults. */
-function storedForm(schema: OpenApiSchema | undefined, value: unknown): unknown {
+export function storedForm(schema: OpenApiSchema | undefined, value: unknown): unknown {
   if (!schema || typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map((item) => storedForm(schema.items, item));
   const { properties = {}, additionalProperties: others } = schema;

@@ -5,12 +5,13 @@ import { type Certificate, issueCertificate } from "../operator/certificate.js";
 import { type Binaries, findBinaries } from "./binaries.js";
 import { freePort, startApiServer, startControllerManager, startEtcd, writeSecrets } from "./components.js";
 import { type Issuer, writeKubeconfig, writeServiceAccountKubeconfig } from "./credentials.js";
-import { type Installable, installCrds } from "./install-crds.js";
+import type { Installable } from "./install-crds.js";
 import { startKubelet } from "./kubelet.js";
+import { LoopbackWebhooks } from "./loopback-webhooks.js";
 import { type Program, Workspace } from "./workspace.js";
 
 export interface ControlPlaneOptions {
-  /** Resources whose CRDs are installed. Default: none. */
+  /** Resources whose CRDs are installed. This process serves their conversion and admission. Default: none. */
   resources?: readonly Installable[];
   /** Whether the controller manager and the kubelet stand-in run. Default: true. */
   controllers?: boolean;
@@ -51,7 +52,7 @@ const noControllerManager =
 
 /** Starts etcd, kube-apiserver, kube-controller-manager and a stand-in for the kubelet. */
 export function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
-  return LocalControlPlane.start(options, (client) => installCrds(client, options.resources ?? []));
+  return LocalControlPlane.start(options);
 }
 
 export class LocalControlPlane implements ControlPlane {
@@ -59,6 +60,7 @@ export class LocalControlPlane implements ControlPlane {
   kubeconfig!: string;
   client!: Client;
   issuer!: Issuer;
+  webhooks!: LoopbackWebhooks;
   #managerKubeconfig!: string;
 
   readonly kubectl: string;
@@ -83,10 +85,13 @@ export class LocalControlPlane implements ControlPlane {
     this.stopped.catch(() => {});
   }
 
-  /** `prepare` runs before the controller manager starts, so the garbage collector knows the CRDs that it installs. */
+  /**
+   * `prepare` runs before the controller manager starts, so the garbage collector knows the CRDs that it installs.
+   * With `operatorServesWebhooks`, an operator is to be started with `webhooks.endpoint`.
+   */
   static async start(
-    options: Omit<ControlPlaneOptions, "resources">,
-    prepare: (client: Client) => Promise<unknown>,
+    options: ControlPlaneOptions & { operatorServesWebhooks?: boolean },
+    prepare?: (client: Client) => Promise<unknown>,
   ): Promise<LocalControlPlane> {
     if (process.platform === "win32")
       throw new Error("The local control plane needs Linux or macOS. On Windows, use WSL.");
@@ -96,7 +101,9 @@ export class LocalControlPlane implements ControlPlane {
     const plane = new LocalControlPlane(options, binaries, await Workspace.create(tmpdir(), "trueup-"));
     try {
       await plane.#startStorageAndApi();
-      await prepare(plane.client);
+      plane.webhooks = new LoopbackWebhooks(plane.client, plane.issuer, !options.operatorServesWebhooks);
+      await plane.webhooks.install(options.resources ?? []);
+      await prepare?.(plane.client);
       if (controllers) plane.#kubelet = await startKubelet(plane.client);
       await plane.#restartControllerManager();
       return plane;
@@ -106,10 +113,13 @@ export class LocalControlPlane implements ControlPlane {
     }
   }
 
-  install(resources: readonly Installable[]): Promise<void> {
+  /** `serve` starts whatever answers the webhooks, which the garbage collector needs in order to list. */
+  install(resources: readonly Installable[], serve?: () => Promise<void>): Promise<void> {
     return this.#inTurn(async () => {
+      const isNew = await this.webhooks.install(resources);
+      await serve?.();
       // A running garbage collector looks for new kinds only every 30 s.
-      if (await installCrds(this.client, resources)) await this.#restartControllerManager();
+      if (isNew) await this.#restartControllerManager();
     });
   }
 
@@ -138,6 +148,7 @@ export class LocalControlPlane implements ControlPlane {
     this.#stopping ??= (async () => {
       this.#programs.clear();
       await Promise.all([this.#kubelet?.stop(), this.client?.close(), this.#workspace.close()]);
+      await this.webhooks?.close();
       this.#end();
     })();
     return this.#stopping;

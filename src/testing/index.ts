@@ -6,3 +6,4 @@ export { type Fault, type FaultProxy, startFaultProxy } from "./fault-proxy.js";
 export type { AuditOptions, Finding } from "./audit-api.js";
 export { crashSweep, type SweepOptions } from "./crash-sweep.js";
 export { stagesOf } from "./stages.js";
+export { checkRoundTrips } from "./round-trips.js";

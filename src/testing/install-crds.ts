@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../client/api.js";
-import { defineKind, groupKind } from "../kinds/kind.js";
+import { defineKind, groupKind, groupOf, type KindInfo } from "../kinds/kind.js";
 import type { Body, Condition, KubeObject } from "../kinds/object.js";
 import type { Resource } from "../resource/resource.js";
 
-/** A resource, or anything else that names a kind and carries its CRD. */
-export type Installable = Pick<Resource, "apiVersion" | "kind" | "crd">;
+/** A resource, or what is left of one as JSON. */
+export type Installable = Omit<Resource, "plan" | "parseSpec">;
 
 const Crd = defineKind<KubeObject & { status?: { conditions?: Condition[] | null } }, Body & { spec: object }>({
   apiVersion: "apiextensions.k8s.io/v1",
@@ -30,15 +30,34 @@ export async function installCrds(client: Client, resources: readonly Installabl
 
   const deadline = Date.now() + servedSeconds * 1000;
   for (let served = before; ; served = (await client.discover()).kinds) {
-    const missing = resources.map(groupKind).filter((name) => !served.some((kind) => groupKind(kind) === name));
+    const missing = resources
+      .filter((resource) => !served.some((kind) => groupKind(kind) === groupKind(resource)))
+      .map(groupKind);
+    missing.push(...(await unservedVersions(client, resources)));
     if (missing.length === 0) break;
     if (Date.now() > deadline)
       throw new Error(`After ${servedSeconds} s, discovery does not list ${missing.join(", ")}.`);
     await sleep(25);
   }
-  return resources.some(
-    ({ apiVersion, kind }) => !before.some((old) => old.apiVersion === apiVersion && old.kind === kind),
-  );
+  // The garbage collector follows a kind in the version that discovery prefers.
+  const after = (await client.discover()).kinds;
+  const preferred = (kinds: KindInfo[], resource: Installable): string | undefined =>
+    kinds.find((kind) => groupKind(kind) === groupKind(resource))?.apiVersion;
+  return resources.some((resource) => preferred(before, resource) !== preferred(after, resource));
+}
+
+/** A kind that gains a version is listed all along, so each version is asked for by itself. */
+async function unservedVersions(client: Client, resources: readonly Installable[]): Promise<string[]> {
+  const unserved: string[] = [];
+  for (const resource of resources.filter(({ conversion }) => conversion)) {
+    for (const { name } of (resource.crd.spec as { versions: { name: string }[] }).versions) {
+      const apiVersion = `${groupOf(resource)}/${name}`;
+      const listing = await client.text(`/apis/${apiVersion}`).catch(() => "{}");
+      const { resources: served = [] } = JSON.parse(listing) as { resources?: { name: string }[] };
+      if (!served.some((each) => each.name === resource.plural)) unserved.push(`${resource.kind} of ${apiVersion}`);
+    }
+  }
+  return unserved;
 }
 
 async function establish(client: Client, { crd }: Installable): Promise<void> {

@@ -13,8 +13,9 @@ import { scenario } from "../support/scenario.js";
 import { installRbac, isAllowed } from "./install.js";
 import { Kiosk, Mall } from "./resources.js";
 
-const examples = readdirSync(join(root, "examples")).filter((name) =>
-  existsSync(join(root, "examples", name, "operator.ts")),
+// The example with webhooks needs a control plane of its own, and runs as its account in test/versions.
+const examples = readdirSync(join(root, "examples")).filter(
+  (name) => name !== "versions" && existsSync(join(root, "examples", name, "operator.ts")),
 );
 const forbidden = { code: 403 };
 const refusals = (s) => s.proxy.requests.filter(({ code }) => code === 403).map(({ path }) => path);

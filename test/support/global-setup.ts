@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { needsWebhooks } from "../../src/operator/webhooks/configuration.js";
 import { LocalControlPlane } from "../../src/testing/control-plane.js";
 import { installCrds } from "../../src/testing/install-crds.js";
 
@@ -18,7 +19,8 @@ async function findResources() {
     try {
       const exports = await import(join(root, file));
       for (const resource of [...Object.values(exports), ...(exports.default?.resources ?? [])]) {
-        if (!resource?.crd) continue;
+        // Webhooks that nobody serves would stall the garbage collector, and with it every test.
+        if (!resource?.crd || needsWebhooks([resource])) continue;
         const { name } = resource.crd.metadata;
         const earlier = found.get(name);
         if (!earlier) found.set(name, { file, resource });

@@ -1,11 +1,18 @@
 import { type Container, Deployment } from "../../kinds/index.js";
+import { certificateFolder, needsWebhooks, webhookPort } from "../webhooks/configuration.js";
 import { type Installation, type Manifest, manifestOf } from "./installation.js";
+import { webhooksName } from "./webhooks.js";
 
 const ports = { metrics: 8080, health: 8081 };
+/** How long a pod that is deleted goes on serving webhooks, while its Service learns to avoid it. */
+const lingerSeconds = 5;
 
 /** A leader and a standby, within the `restricted` Pod Security level. */
 export function deploymentOf(installation: Installation): Manifest {
   const { operator, namespace, labels } = installation;
+  const hasWebhooks = needsWebhooks(operator.resources);
+  const tls = { name: "tls", secret: { secretName: webhooksName(installation) } };
+  const container = containerOf(installation);
   const selector = { matchLabels: labels };
   return manifestOf(
     Deployment.plan({
@@ -18,7 +25,7 @@ export function deploymentOf(installation: Installation): Manifest {
           spec: {
             serviceAccountName: operator.name,
             // Passes get 30 s to end, and only then is the Lease released.
-            terminationGracePeriodSeconds: 40,
+            terminationGracePeriodSeconds: 40 + (hasWebhooks ? lingerSeconds : 0),
             // The image chooses the user, since some clusters assign one from a range.
             securityContext: { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } },
             topologySpreadConstraints: [
@@ -29,8 +36,8 @@ export function deploymentOf(installation: Installation): Manifest {
                 labelSelector: selector,
               },
             ],
-            containers: [containerOf(installation)],
-            volumes: [{ name: "tmp", emptyDir: {} }],
+            containers: [hasWebhooks ? withWebhooks(container) : container],
+            volumes: [{ name: "tmp", emptyDir: {} }, ...(hasWebhooks ? [tls] : [])],
           },
         },
       },
@@ -58,5 +65,14 @@ function containerOf({ image, watchNamespaces, controllerNames }: Installation):
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
     volumeMounts: [{ name: "tmp", mountPath: "/tmp" }],
     terminationMessagePolicy: "FallbackToLogsOnError",
+  };
+}
+
+function withWebhooks({ ports: others = [], volumeMounts = [], ...container }: Container): Container {
+  return {
+    ...container,
+    ports: [...others, { name: "webhooks", containerPort: webhookPort }],
+    volumeMounts: [...volumeMounts, { name: "tls", mountPath: certificateFolder, readOnly: true }],
+    lifecycle: { preStop: { sleep: { seconds: lingerSeconds } } },
   };
 }

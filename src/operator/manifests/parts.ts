@@ -1,12 +1,16 @@
 import { deploymentOf } from "./deployment.js";
 import type { Installation, Manifest } from "./installation.js";
 import { rbacOf } from "./rbac.js";
+import { crdOf, webhooksOf } from "./webhooks.js";
 
 /** In the order in which they are to be applied. */
 const parts = {
-  crds: ({ operator }) =>
-    operator.resources.map(({ crd }) => crd).toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)),
+  crds: (installation) =>
+    installation.operator.resources
+      .map((resource) => crdOf(installation, resource))
+      .toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)),
   rbac: rbacOf,
+  webhooks: webhooksOf,
   deployment: (installation) => [deploymentOf(installation)],
 } satisfies Record<string, (installation: Installation) => Manifest[]>;
 
