@@ -1,5 +1,7 @@
-import { json } from "node:stream/consumers";
-import { getHeapSnapshot } from "node:v8";
+import { readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { writeHeapSnapshot } from "node:v8";
 import { ConfigMap, Secret } from "trueup/kinds";
 import { expect, test } from "vitest";
 import { insideOf } from "../../src/operator/start.js";
@@ -14,8 +16,10 @@ const steps = Number(process.env.STEPS ?? (soaking ? 10_000 : 200));
 const timeout = 120_000 + steps * 400;
 
 /** The KiB of live data. What V8's compilers keep grows for many minutes, and would drown a slow leak. */
-async function measureHeap() {
-  const { snapshot, nodes } = await json(getHeapSnapshot());
+function measureHeap() {
+  const file = writeHeapSnapshot(join(tmpdir(), `trueup-soak-${process.pid}.heapsnapshot`));
+  const { snapshot, nodes } = JSON.parse(readFileSync(file, "utf8"));
+  rmSync(file);
   const { node_fields: fields, node_types: types } = snapshot.meta;
   const [type, size] = [fields.indexOf("type"), fields.indexOf("self_size")];
   let bytes = 0;
@@ -48,7 +52,7 @@ test(`${steps} random steps over every kind of slot bring no false Ready and no 
     const remembered = insideOf(running).loops.map((loop) => loop.remembered);
     expect(remembered, `seed ${seed}`).toEqual([0, 0]);
     s.clearRecords();
-    if (soaking) heap.push(await measureHeap());
+    if (soaking) heap.push(measureHeap());
   }
 
   // A restart would hide what an operator accumulates, so the heap is measured over one long life.
