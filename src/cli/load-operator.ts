@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
-import { register } from "node:module";
-import { extname } from "node:path";
+import { createRequire, register } from "node:module";
+import { extname, resolve } from "node:path";
 import { unescape } from "node:querystring";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { MessagePort } from "node:worker_threads";
@@ -17,9 +17,15 @@ export async function loadOperator(file: string, sources?: MessagePort): Promise
   if (!stats) throw new Error(`${file} does not exist.`);
   if (!stats.isFile()) throw new Error(`${file} is not a file. Name the module that exports the operator.`);
 
-  process.setSourceMapsEnabled(true);
-  if (/\.m?ts$/.test(file)) (await import("tsx/esm/api")).register();
-  register(pathToFileURL(siblingModule("import-hooks")), { data: sources, transferList: sources ? [sources] : [] });
+  const typeScript = /\.m?ts$/.test(file);
+  if (typeScript) {
+    process.setSourceMapsEnabled(true);
+    (await import("tsx/esm/api")).register();
+  }
+  // Hooks take a thread, which a compiled operator in production can do without.
+  if (typeScript || sources || !findsThisCopy(file)) {
+    register(pathToFileURL(siblingModule("import-hooks")), { data: sources, transferList: sources ? [sources] : [] });
+  }
 
   let exports: { default?: { type?: unknown } | null };
   try {
@@ -31,6 +37,15 @@ export async function loadOperator(file: string, sources?: MessagePort): Promise
     throw new Error(`${file} exports no operator. End it with: export default operator({ name, controllers });`);
   }
   return exports.default as Operator;
+}
+
+function findsThisCopy(file: string): boolean {
+  const from = (place: string): string => createRequire(place).resolve("trueup");
+  try {
+    return from(resolve(file)) === from(import.meta.url);
+  } catch {
+    return false;
+  }
 }
 
 /** The message on one line, with the innermost place in the author's own code in place of a stack. */

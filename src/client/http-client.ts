@@ -81,7 +81,8 @@ export class HttpClient implements Client {
       subject,
       method: "PATCH",
       path: objectPath(subject),
-      query: this.#writeQuery(options, options.force ?? true),
+      // An apply refuses unknown fields regardless. Validation would parse it again, for duplicate keys that it cannot have.
+      query: `${this.#writeQuery(options, options.force ?? true)}&fieldValidation=Ignore`,
       contentType: "application/apply-patch+yaml",
       body: escapeForYaml(serialize(kind, body)),
       options,

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Client } from "../client/api.js";
 import type { Kind } from "../kinds/kind.js";
 import type { KubeObject, ObjectKey } from "../kinds/object.js";
-import { formatSelector, matchesSelector, nameSelector } from "../resource/selector.js";
+import { formatSelector, nameSelector } from "../resource/selector.js";
 import { formatKey } from "./key.js";
 import type { Logger } from "./log.js";
 import { Partition } from "./partition.js";
@@ -89,9 +89,8 @@ export class Cache<O extends KubeObject = KubeObject> {
   /** Whether the watch reports this object as it is now. */
   selects({ metadata }: KubeObject): boolean {
     const { labels, name = metadata.name } = this.#scope;
-    return (
-      name === metadata.name && this.covers(metadata.namespace) && (!labels || matchesSelector(labels, metadata.labels))
-    );
+    for (const label in labels) if (metadata.labels?.[label] !== labels[label]) return false;
+    return name === metadata.name && this.covers(metadata.namespace);
   }
 
   get(key: ObjectKey): O | undefined {
@@ -126,9 +125,9 @@ export class Cache<O extends KubeObject = KubeObject> {
     try {
       const result = await request();
       const partition = this.#feedOf(key.namespace)?.partition;
-      if (result) partition?.responded(this.trim(result), this.selects(result), origin);
+      if (result) this.trim(result);
+      if (result) partition?.responded(result, this.selects(result), origin);
       else if (before) partition?.vanished(before, origin);
-      if (result && !partition) this.trim(result);
       for (const change of held) {
         const same = result
           ? change.after?.metadata.resourceVersion === result.metadata.resourceVersion
@@ -183,7 +182,8 @@ export class Cache<O extends KubeObject = KubeObject> {
       const before = this.#store.get(key);
       const object = after ?? before;
       if (!object) return;
-      this.#store.set(key, after);
+      // Only now, since most events repeat a response and are never stored.
+      this.#store.set(key, after && this.trim(after));
       const change = { object, before, after, origin, initial: !health.synced };
       const held = this.#held.get(key);
       if (held) held.push(change);
@@ -211,7 +211,7 @@ export class Cache<O extends KubeObject = KubeObject> {
     };
     const sinkUntil = (signal: AbortSignal): Sink<O> => ({
       listBegan: () => partition.listBegan(),
-      listed: (object) => partition.listed(this.trim(object)),
+      listed: (object) => partition.listed(object),
       listEnded: (version) => {
         partition.listEnded(version);
         health.synced = true;
@@ -219,7 +219,7 @@ export class Cache<O extends KubeObject = KubeObject> {
         reset();
         settleIfDone();
       },
-      changed: (object, deleted) => partition.changed(this.trim(object), deleted),
+      changed: (object, deleted) => partition.changed(object, deleted),
       reached: (version) => partition.reached(version),
       watching: () => updateHealth(() => health.watching()),
       failed: (error) => updateHealth(() => health.failed(error)),

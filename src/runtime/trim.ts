@@ -1,4 +1,5 @@
 import type { FieldSet, KubeObject, ManagedFieldsEntry, ObjectMeta } from "../kinds/object.js";
+import { annotations } from "../resource/stored-format.js";
 
 // Under a symbol, the excerpt of managedFields is never sent back to the server, where it would replace the whole.
 const ownership = Symbol("ownership");
@@ -20,42 +21,60 @@ export function trimToLabels<O extends KubeObject>(object: O): O {
 }
 
 /**
- * Makes a function that replaces an object's `managedFields`, in place, by the entries of one operator and, for a
- * child, the sum of the others.
- * Objects of the same shape share one copy of them.
+ * Makes a function that shrinks an object in place. Its `managedFields` give way to the entries of one operator and,
+ * for a child, the sum of the others. Parts that objects have in common, as siblings do, are held once.
  */
 export function trimmer(managerPrefix: string): <O extends KubeObject>(object: O) => O {
-  const interned = new Map<string, readonly ManagedFieldsEntry[]>();
+  const shape = interner();
+  const part = interner();
   return (object) => {
     if (object.kind === "Secret") dropLastApplied(object);
     if (!object.metadata.managedFields) return object;
     const { managedFields, ...rest } = object.metadata;
-    const ours: ManagedFieldsEntry[] = [];
-    for (const { manager, operation, subresource, fieldsV1 } of managedFields) {
-      if (!manager?.startsWith(managerPrefix) || (operation !== "Apply" && subresource !== "status")) continue;
-      // Owner references are keyed by UID, which would make the entry differ for every parent.
-      const metadata = fieldsV1?.["f:metadata"];
-      if (metadata) metadata["f:ownerReferences"] = undefined;
-      // A manager has one entry for each API version that it has written the status in.
-      const twin = ours.find((entry) => entry.manager === manager && entry.subresource === subresource);
-      if (twin) union(twin.fieldsV1 ?? {}, fieldsV1);
-      else ours.push({ manager, subresource, fieldsV1 });
-    }
-    if (ours.some(({ subresource }) => !subresource)) {
-      const others = managedFields.filter(
-        ({ subresource, fieldsV1 }) => !subresource && !ours.some((entry) => entry.fieldsV1 === fieldsV1),
-      );
-      if (others.length > 0)
-        ours.push({ fieldsV1: others.reduce<FieldSet>((all, entry) => union(all, entry.fieldsV1), {}) });
-    }
-    const text = JSON.stringify(ours);
-    if (interned.size >= maxInterned) interned.clear();
-    if (!interned.has(text)) interned.set(text, ours);
     const metadata: TrimmedMeta = rest;
-    metadata[ownership] = interned.get(text);
+    metadata[ownership] = shape(excerptOf(managedFields, managerPrefix));
+    metadata.namespace &&= part(metadata.namespace);
+    metadata.creationTimestamp &&= part(metadata.creationTimestamp);
+    metadata.labels &&= part(metadata.labels);
+    metadata.ownerReferences &&= part(metadata.ownerReferences);
+    if (metadata.annotations)
+      metadata.annotations[annotations.parent] &&= part(metadata.annotations[annotations.parent] ?? "");
     object.metadata = metadata;
     return object;
   };
+}
+
+/** Returns an equal value that it has recently been given, if there is one. */
+function interner(): <T extends string | object>(value: T) => T {
+  const known = new Map<string, string | object>();
+  return <T extends string | object>(value: T): T => {
+    const key = typeof value === "string" ? value : JSON.stringify(value);
+    const twin = known.get(key);
+    if (typeof twin === typeof value) return twin as T;
+    if (known.size >= maxInterned) known.clear();
+    known.set(key, value);
+    return value;
+  };
+}
+
+function excerptOf(entries: readonly ManagedFieldsEntry[], managerPrefix: string): ManagedFieldsEntry[] {
+  const ours: ManagedFieldsEntry[] = [];
+  const others: FieldSet[] = [];
+  for (const { manager, operation, subresource, fieldsV1 = {} } of entries) {
+    if (!manager?.startsWith(managerPrefix) || (operation !== "Apply" && subresource !== "status")) {
+      if (!subresource) others.push(fieldsV1);
+      continue;
+    }
+    // Owner references are keyed by UID, which would make the entry differ for every parent.
+    const metadata = fieldsV1["f:metadata"];
+    if (metadata) metadata["f:ownerReferences"] = undefined;
+    // A manager has one entry for each API version that it has written the status in.
+    const twin = ours.find((entry) => entry.manager === manager && entry.subresource === subresource);
+    if (twin?.fieldsV1) union(twin.fieldsV1, fieldsV1);
+    else ours.push({ manager, subresource, fieldsV1 });
+  }
+  const isChild = ours.some(({ subresource }) => !subresource);
+  return isChild && others.length > 0 ? [...ours, { fieldsV1: others.reduce(union, {}) }] : ours;
 }
 
 function union(into: FieldSet, fields: FieldSet = {}): FieldSet {
