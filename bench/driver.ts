@@ -13,7 +13,7 @@ function isReady({ metadata: { generation }, spec, status }: Parent): boolean {
     ready?.status === "True" &&
     ready.observedGeneration === generation &&
     status?.observedGeneration === generation &&
-    status?.readyChildren === spec.children
+    (status?.readyChildren ?? 0) === spec.children
   );
 }
 

@@ -14,7 +14,7 @@ import { type Counters, parseCounters, subtract, totalsOf } from "./server-count
 
 const namespace = "bench";
 const driverConcurrency = 16;
-const stallSeconds = 120;
+const stallSeconds = 60;
 
 type Timing = Pick<Measured, "seconds" | "p50Ms" | "p99Ms">;
 
