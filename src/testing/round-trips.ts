@@ -86,7 +86,7 @@ function faultsOf(
       return issues.map(({ path, message }) => [`${trip} gives an invalid ${nameOf(path)}`, message]);
     const back = convert(there, to, from);
     const isLossy = (name: string): boolean =>
-      lossy.some((field) => `${name}.`.replaceAll("[", ".[").startsWith(`${field}.`.replaceAll("[", ".[")));
+      lossy.some((field) => name === field || name.startsWith(`${field}.`) || name.startsWith(`${field}[`));
     return differences(storedForm(from.schemas[section], value), back)
       .filter((path) => !isLossy(nameOf(path)))
       .map((path) => [

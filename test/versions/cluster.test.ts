@@ -139,7 +139,11 @@ describe("two versions", () => {
       const mortal = await connect({ kubeconfig, beforeWrite });
       done = await migrate(mortal, [Gateway], () => {}).then(
         () => true,
-        (error) => void expect([++cuts < 5, error.message]).toEqual([true, expect.stringContaining("cut off")]),
+        (error) => {
+          expect(error.message).toContain("cut off");
+          expect(++cuts).toBeLessThan(5);
+          return false;
+        },
       );
       await mortal.close();
     }

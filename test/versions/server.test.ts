@@ -83,12 +83,10 @@ describe.concurrent("the webhook server", () => {
     const { post } = await serve(context, { admit: () => new Promise(() => {}) });
     const [slow, stuck] = await Promise.all([post("/admit", "{", { end: false }), post("/admit", admission())]);
     context.expect(slow).toMatch(/^408/);
-    context
-      .expect(stuck)
-      .toMatchObject({
-        allowed: false,
-        status: { message: "The operator could not judge Gateway g: no answer within 8 s" },
-      });
+    context.expect(stuck).toMatchObject({
+      allowed: false,
+      status: { message: "The operator could not judge Gateway g: no answer within 8 s" },
+    });
   });
 
   test("refuses when a check throws, but never asks about an unchanged spec", async (context) => {

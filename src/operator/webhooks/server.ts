@@ -13,6 +13,11 @@ import { BadRequest, reviewAdmission, reviewConversion, type Reviewer } from "./
 /** An admission review holds two objects, and the API server takes none above 3 MiB. */
 const maxMebibytes = 16;
 
+const reviews = new Map<string, (body: unknown, reviewer: Reviewer) => unknown>([
+  [paths.conversion, reviewConversion],
+  [paths.admission, reviewAdmission],
+]);
+
 export interface WebhookOptions {
   address: BindAddress;
   /** The folder with `tls.crt` and `tls.key`. */
@@ -92,8 +97,8 @@ export async function serveWebhooks({ address, certDir, resources, log }: Webhoo
 }
 
 async function answer(request: IncomingMessage, reviewer: Reviewer): Promise<string> {
-  const [path] = (request.url ?? "").split("?");
-  const review = path === paths.conversion ? reviewConversion : path === paths.admission ? reviewAdmission : undefined;
+  const [path = ""] = (request.url ?? "").split("?");
+  const review = reviews.get(path);
   if (!review) throw new BadRequest(404, `This port serves ${paths.conversion} and ${paths.admission}`);
   if (request.method !== "POST") throw new BadRequest(405, "Send a review with POST");
   const text = await readBody(request);
