@@ -27,6 +27,7 @@ export async function servedSerial(port, authority) {
   const socket = connect({ host: "127.0.0.1", port, ca: authority.cert });
   await once(socket, "secureConnect");
   const { serialNumber } = socket.getPeerCertificate();
-  socket.end();
+  // The server may close before it has read our goodbye.
+  socket.on("error", () => {}).end();
   return serialNumber;
 }
