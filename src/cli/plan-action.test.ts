@@ -59,6 +59,8 @@ test("a Secret's values are hidden however short they are", () => {
 test.for([
   ["a line", "url=admin:old-pass@db", "url=admin:new-pass@db"],
   ["a file", "user admin\npass old-pass\n", "user admin\npass new-pass\n"],
+  ["a line that loses another secret", "admin:old-pass@db", "new-pass@db"],
+  ["a list that loses another secret", ["admin", "old-pass"], ["new-pass"]],
   ["a list", ["--pass", "old-pass"], ["--verbose", "--pass", "new-pass"]],
   ["a value of several lines", "key:\nold-pass\n", 'key:\nnew-pass "1"\n2\n'],
 ])("a rotated secret in %s shows neither its old value nor its new one", ([, before, after]) => {
@@ -66,4 +68,11 @@ test.for([
   const shown = lines("ConfigMap", { data: { before } }, { data: { before: after } }, secrets).join("\n");
   expect(shown).toContain("[secret]");
   expect(shown).not.toMatch(/old-pass|new-pass/);
+});
+
+test("a change beside a secret that stays is shown", () => {
+  const url = (host) => ({ data: { url: `admin:p@ss@${host}` } });
+  expect(lines("ConfigMap", url("old"), url("new"), { user: "admin", password: "p@ss" }).slice(1)).toEqual([
+    'data.url: "[secret]:[secret]@old" -> "[secret]:[secret]@new"',
+  ]);
 });

@@ -103,8 +103,26 @@ function changedLines(before: KubeObject, after: KubeObject, mask: Mask): Line[]
     }
     const [old, next] = [masked(change.before, mask), masked(change.after, mask)];
     // Where a secret has been rotated, the old text holds a value that nothing knows to be one any more.
-    const count = (value: unknown): number => JSON.stringify(value ?? null).split(hidden).length;
-    return changeLines({ path, before: count(old) < count(next) ? hide(old) : old, after: next });
+    const [known, wanted] = [secretsIn(change.before, mask), secretsIn(change.after, mask)];
+    const rotated = known.length < wanted.length || wanted.some((secret) => !known.includes(secret));
+    return changeLines({ path, before: rotated ? hide(old) : old, after: next });
+  });
+}
+
+/** The stretches of text that the mask hides. Where it is unclear how they divide, none of their text is left out. */
+function secretsIn(value: unknown, mask: Mask): string[] {
+  if (typeof value === "object" && value !== null) {
+    return (Array.isArray(value) ? value : Object.entries(value).flat()).flatMap((part) => secretsIn(part, mask));
+  }
+  if (typeof value !== "string" && typeof value !== "number") return [];
+  const text = String(value);
+  const [head = "", ...shown] = mask(text).split(hidden);
+  let from = head.length;
+  return shown.map((piece, index) => {
+    const to = index === shown.length - 1 ? text.length - piece.length : text.indexOf(piece, from);
+    const secret = text.slice(from, to);
+    from = to + piece.length;
+    return secret;
   });
 }
 

@@ -18,7 +18,11 @@ export function exitCodeOf(plan: OperatorPreview): 0 | 1 | 2 {
 }
 
 export function describePlan(plan: OperatorPreview, paint: Paint): string {
-  const blocks = [...plan.crds.map(crdLines), ...plan.controllers.flatMap(controllerBlocks), [summary(plan)]];
+  const absent = plan.absentNamespaces.map((name): Line => ({
+    text: `Namespace ${name} does not exist.`,
+    style: "yellow",
+  }));
+  const blocks = [absent, ...plan.crds.map(crdLines), ...plan.controllers.flatMap(controllerBlocks), [summary(plan)]];
   const draw = ({ text, style }: Line): string => (style ? paint(style, printable(text)) : printable(text));
   return blocks
     .filter((lines) => lines.length > 0)

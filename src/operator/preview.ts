@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Client } from "../client/api.js";
 import { hasCode } from "../client/errors.js";
-import { CustomResourceDefinition } from "../kinds/index.js";
+import { CustomResourceDefinition, Namespace } from "../kinds/index.js";
 import { groupKind } from "../kinds/kind.js";
 import type { DeclarativeController } from "../reconcile/controller.js";
 import type { Preview } from "../reconcile/reconciler.js";
@@ -27,6 +27,8 @@ export type ControllerPreview = { name: string } & (
 );
 
 export interface OperatorPreview {
+  /** Those that were asked for and are known not to exist. A mistyped one would pass for one without changes. */
+  absentNamespaces: string[];
   crds: CrdPreview[];
   controllers: ControllerPreview[];
 }
@@ -54,10 +56,17 @@ export async function previewOperator(operator: Operator, options: StartOptions)
         return { name, state: "failed", message: messageOf(error) };
       }
     });
-    return { crds, controllers: await Promise.race([Promise.all(previews), giveUpOnLists(runtime)]) };
+    const controllers = await Promise.race([Promise.all(previews), giveUpOnLists(runtime)]);
+    return { absentNamespaces: await absentOf(runtime.client, options.namespaces ?? []), crds, controllers };
   } finally {
     await abort();
   }
+}
+
+/** An operator need not be allowed to read namespaces, so one that cannot be read is taken to exist. */
+async function absentOf(client: Client, namespaces: readonly string[]): Promise<string[]> {
+  const found = await Promise.allSettled(namespaces.map((name) => client.find(Namespace, { name })));
+  return namespaces.filter((_name, at) => found[at]?.status === "fulfilled" && !found[at].value);
 }
 
 function isDeclarative(controller: Controller): controller is DeclarativeController {

@@ -287,6 +287,33 @@ describe.concurrent("trueup plan", () => {
     expect(await plan(s, notes)).toEqual({ code: 0, text: expect.stringContaining(`${crd} was not compared`) });
   });
 
+  test("never shows kubectl's copy of a Secret, which may hold earlier values", async (context) => {
+    const { expect } = context;
+    const login = (password) =>
+      version({
+        children: { login: one(Secret) },
+        build: () => ({ login: Secret.plan({ metadata: { name: "login" }, stringData: { password } }) }),
+      });
+    const s = await scenario(context, login("swordfish"));
+    await write(s, "note", "one");
+    await s.ready(Note, "note");
+    const annotations = { "kubectl.kubernetes.io/last-applied-configuration": '{"stringData":{"password":"hunter2"}}' };
+    await s.apply(Secret, { metadata: { name: "login", annotations } });
+    const { text } = await plan(s, login("barracuda"));
+    expect(text).toContain("data.password: [secret] -> [secret]");
+    expect(text).not.toMatch(/hunter2|last-applied/);
+  });
+
+  test("a mistyped namespace is pointed out, since its plan is empty", async (context) => {
+    const { expect } = context;
+    const s = await scenario(context);
+    const namespaces = [s.namespace, "no-such-place"];
+    const text = "Namespace no-such-place does not exist.\n\n0 parents: no changes.";
+    expect(await plan(s, notes, { namespaces })).toEqual({ code: 0, text });
+    s.proxy.refuse({ resource: "namespaces", code: 403 });
+    expect(await plan(s, notes, { namespaces })).toEqual({ code: 0, text: "0 parents: no changes." });
+  });
+
   test("names plain controllers without running them, and keeps to --controllers", async (context) => {
     const s = await scenario(context);
     await write(s, "note", "one");
