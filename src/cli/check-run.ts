@@ -5,7 +5,7 @@ import { generationOf } from "../status/conditions.js";
 import { checkLive, checkVersion, type LiveResult } from "../status/live-check.js";
 import type { CheckFlags } from "./check.js";
 import { followSelector } from "./follow-selection.js";
-import { fetchSelected, readFiles, type Selection, withCluster } from "./selection.js";
+import { fetchSelected, placeOf, readSnapshot, type Selection, withCluster } from "./selection.js";
 import { shutdownSignal } from "./shutdown-signal.js";
 import { painter, printable, printableJson, warn } from "./terminal.js";
 
@@ -17,26 +17,25 @@ export async function runCheck(args: string[], flags: CheckFlags): Promise<void>
   if (flags.watch) return withCluster(args, flags, (selection) => watch(selection, flags));
   if (flags.filename) {
     const check = flags.inProgress ? checkInProgress : checkFinal;
-    const objects = await readFiles(flags.filename);
+    const objects = await readSnapshot(flags, "--watch");
     return finish(
       objects.map((object) => ({ object, ...check(object, flags) })),
       [],
       flags,
     );
   }
-  const { found, errors } = await withCluster(args, flags, fetchSelected);
-  finish(
-    found.map(({ object }) => ({ object, ...checkLive(object, flags) })),
-    errors,
-    flags,
-  );
+  await withCluster(args, flags, async (selection) => {
+    const { found, errors } = await fetchSelected(selection);
+    const reports = found.map(({ object }) => ({ object, ...checkLive(object, flags) }));
+    finish(reports, errors, flags, placeOf(selection));
+  });
 }
 
-function finish(reports: Report[], errors: string[], flags: CheckFlags): void {
+function finish(reports: Report[], errors: string[], flags: CheckFlags, place = ""): void {
   const failed = reports.filter(({ failures }) => failures.length > 0).length;
   process.exitCode = failed > 0 ? 1 : errors.length > 0 ? 2 : 0;
   for (const error of errors) warn(`error: ${error}`);
-  if (reports.length === 0) warn("No objects found");
+  if (reports.length === 0) warn(`No objects found${place}`);
   if (flags.output === "json") return printJson(reports, 2);
   for (const report of reports) printText(report);
   if (reports.length > 1) console.log(`\n${failed} of ${reports.length} objects failed`);

@@ -5,6 +5,7 @@ import { mapConcurrently } from "../runtime/concurrency.js";
 import { messageOf } from "../runtime/log.js";
 import { type InputObject, readObjects } from "./read-objects.js";
 import type { SelectionOptions } from "./selection-options.js";
+import { warn } from "./terminal.js";
 
 /** One object, or without `name` all of a kind. Without `namespace` it spans the cluster. */
 export interface Selector {
@@ -26,6 +27,22 @@ export interface Selected {
 
 export async function readFiles(paths: readonly string[]): Promise<InputObject[]> {
   return (await mapConcurrently([...new Set(paths)], 1, readObjects)).flat();
+}
+
+/** The objects of `-f`, to be judged as they stand. With kubectl it would mean the live ones, so a likely mix-up is told. */
+export async function readSnapshot(options: SelectionOptions, liveFlag: string): Promise<InputObject[]> {
+  const objects = await readFiles(options.filename ?? []);
+  const neverStored = objects.length > 0 && objects.every(({ metadata, status }) => !metadata.uid && !status);
+  if (neverStored || options.kubeconfig || options.context) {
+    warn(`warning: This judges the input alone, and no cluster was asked. For the live objects, add ${liveFlag}.`);
+  }
+  return objects;
+}
+
+/** Where the selectors look, as the end of a sentence. A forgotten `-n` is the usual reason for finding nothing. */
+export function placeOf({ selectors }: Selection): string {
+  const namespace = selectors.find((selector) => selector.namespace)?.namespace;
+  return namespace ? ` in namespace ${namespace}` : "";
 }
 
 /** Connects, and works out which live objects the arguments or the files name. */
@@ -101,7 +118,8 @@ function unknownKind({ failures }: Discovery, typed: string): Error {
     failures.length > 0
       ? `, unless in ${failures.map((each) => each.apiVersion).join(" or ")}, which did not answer`
       : "";
-  return new Error(`the API server has no kind "${typed}"${silent}`);
+  const hint = /\.(ya?ml|json)$/i.test(typed) ? "; for a file use -f" : "";
+  return new Error(`the API server has no kind "${typed}"${silent}${hint}`);
 }
 
 export async function fetchSelector(client: Client, { kind, namespace, name }: Selector): Promise<KubeObject[]> {

@@ -1,13 +1,15 @@
 import { collectTrees } from "../operator/explain/collect.js";
 import { drawTrees, fullMessage } from "../operator/explain/draw.js";
 import { buildForest, type TreeNode } from "../operator/explain/tree.js";
-import { fetchSelected, readFiles, withCluster } from "./selection.js";
+import { fetchSelected, placeOf, readSnapshot, withCluster } from "./selection.js";
 import { painter, printableJson, warn } from "./terminal.js";
 import { waitForRoots } from "./why-wait.js";
 import type { WhyFlags } from "./why.js";
 
 export async function runWhy(args: string[], flags: WhyFlags): Promise<void> {
-  if (flags.filename && !flags.wait) return finish(buildForest(await readFiles(flags.filename), flags), false, flags);
+  if (flags.filename && !flags.wait) {
+    return finish(buildForest(await readSnapshot(flags, "--wait"), flags), false, flags);
+  }
 
   await withCluster(args, flags, async (selection) => {
     const { found, errors } = await fetchSelected(selection);
@@ -15,13 +17,13 @@ export async function runWhy(args: string[], flags: WhyFlags): Promise<void> {
     const roots = flags.wait ? await waitForRoots(selection, found, flags) : found;
     const { trees, gaps } = await collectTrees(selection.client, selection.discovery, roots, flags);
     for (const remark of [...errors.map((error) => `error: ${error}`), ...gaps]) warn(remark);
-    finish(trees, errors.length > 0, flags);
+    finish(trees, errors.length > 0, flags, placeOf(selection));
   });
 }
 
-function finish(trees: TreeNode[], incomplete: boolean, flags: WhyFlags): void {
+function finish(trees: TreeNode[], incomplete: boolean, flags: WhyFlags, place = ""): void {
   // Exit code 0 would tell a script that all is well.
-  if (trees.length === 0) throw new Error("no objects found");
+  if (trees.length === 0) throw new Error(`no objects found${place}`);
   const text = flags.output === "json" ? printableJson(trees.map(toJson)) : drawTrees(trees, painter());
   process.exitCode = trees.some(({ health }) => health !== "Current") ? 1 : incomplete ? 2 : 0;
   console.log(text);

@@ -142,7 +142,21 @@ test.concurrent.for([
   [["consignment/none"], /not found/],
   [["consignment/a", "--timeout", "soon"], /90s, 5m/],
   [["-f", "-"], /no objects found/],
+  [["consignments", "-n", "no-such-place"], /no objects found in namespace no-such-place/],
+  [["hello.yaml"], /no kind "hello.yaml"; for a file use -f/],
 ])("why %j cannot run, and exits with 2", async ([args, message], { expect }) => {
   const result = await trueup(["why", ...args], { input: "kind: List\nitems: []" });
   expect(result).toMatchObject({ code: 2, stdout: "", stderr: expect.stringMatching(message) });
+});
+
+test.concurrent.for([
+  ["why", "--wait"],
+  ["check", "--watch"],
+])("%s -f says that a manifest is not the live object", async ([command, flag], { expect }) => {
+  const manifest = { apiVersion: "x.dev/v1", kind: "Box", metadata: { name: "a" } };
+  const run = (object, ...flags) => trueup([command, "-f", "-", ...flags], { input: JSON.stringify(object) });
+  const remark = new RegExp(`no cluster was asked.*${flag}`);
+  expect((await run(manifest)).stderr).toMatch(remark);
+  expect((await run({ ...manifest, status: ready }, "--context", "prod")).stderr).toMatch(remark);
+  expect((await run({ ...manifest, status: ready })).stderr).toBe("");
 });
