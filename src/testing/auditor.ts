@@ -25,7 +25,8 @@ export class Auditor {
   readonly #proxy: FaultProxy;
   readonly #options: AuditOptions;
   readonly #findings = new Map<string, Finding>();
-  readonly #judged = new WeakSet<ProxiedRequest>();
+  readonly #collected = new WeakSet<ProxiedRequest>();
+  readonly #unjudged: ProxiedRequest[] = [];
   #operator: Operator | undefined;
   #charters: Charter[] = [];
   #released: object[] = [];
@@ -66,13 +67,21 @@ export class Auditor {
     return garbage && `the garbage collector has not removed ${nameOf(garbage)}`;
   }
 
+  /** Call before the proxy's record is emptied: only that record tells who deleted an object. */
+  collectRequests(): void {
+    for (const request of this.#proxy.requests) {
+      if (!this.#collected.has(request)) this.#unjudged.push(request);
+      this.#collected.add(request);
+    }
+  }
+
   /**
    * Judges what has happened since the last call. The operator must have settled on just what the history holds.
    * `provoked`: the scenario itself woke the operator, straight after it had settled.
    */
   judge(externals: readonly object[], provoked: boolean): void {
-    const requests = this.#proxy.requests.filter((request) => !this.#judged.has(request));
-    for (const request of requests) this.#judged.add(request);
+    this.collectRequests();
+    const requests = this.#unjudged.splice(0);
     const period = this.#periodOf(requests);
     const leaked = leakedExternals(period, externals, this.#released);
     // A refusal is something to report, as an error in a status or the end of one.

@@ -45,12 +45,22 @@ export async function crashRun(options: SweepOptions, crashAfter?: string): Prom
     await killed;
   }
 
-  try {
-    scenario.proxy.after({ verb: "write" }, (request) => {
+  const { proxy } = scenario;
+  const listen = () =>
+    proxy.after({ verb: "write" }, (request) => {
       const { verb, resource = "", subresource, name } = request;
       if (!succeeded(request) || chatter.includes(resource)) return undefined;
       return written(`${verb} ${[resource, name, subresource].filter(Boolean).join("/")}`);
     });
+  // A step that lifts its own faults must not hide the writes that follow from the sweep.
+  const liftAll = proxy.liftAll.bind(proxy);
+  proxy.liftAll = () => {
+    liftAll();
+    listen();
+  };
+
+  try {
+    listen();
     const operator = typeof options.operator === "function" ? await options.operator(scenario) : options.operator;
     if (options.concurrency !== 1) refuseSharedParents(operator);
     await scenario.start(reportingExternals(operator, written));
@@ -73,7 +83,7 @@ export async function crashRun(options: SweepOptions, crashAfter?: string): Prom
   } catch (error) {
     run.problems.push(`Step ${Math.min(run.states.length + 1, steps.length)} failed: ${messageOf(error)}`);
   } finally {
-    scenario.proxy.liftAll();
+    liftAll();
     await restarted;
     await scenario.close();
   }

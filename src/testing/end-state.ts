@@ -74,14 +74,19 @@ function comparable(
 ): object {
   const { generation, resourceVersion: _version, managedFields: _managers, ...metadata } = object.metadata;
   const age = (seen: number | undefined) => (seen === undefined ? seen : seen === generation ? "current" : "earlier");
-  const { observedGeneration, conditions = [], inventory = [], ...fields } = object.status ?? {};
+  // On a kind that trueup did not define, these two may have any shape.
+  const { observedGeneration, conditions, inventory, ...fields } = object.status ?? {};
   const status = {
     ...fields,
     observedGeneration: age(observedGeneration),
-    conditions: Object.fromEntries(
-      conditions.map((each) => [each.type, { ...each, observedGeneration: age(each.observedGeneration) }]),
-    ),
-    inventory: inventory.toSorted((a, b) => sortKey(JSON.stringify(a)).localeCompare(sortKey(JSON.stringify(b)))),
+    conditions: Array.isArray(conditions)
+      ? Object.fromEntries(
+          conditions.map((each) => [each.type, { ...each, observedGeneration: age(each.observedGeneration) }]),
+        )
+      : conditions,
+    inventory: Array.isArray(inventory)
+      ? inventory.toSorted((a, b) => sortKey(JSON.stringify(a)).localeCompare(sortKey(JSON.stringify(b))))
+      : inventory,
   };
   const annotations = { ...metadata.annotations, "deployment.kubernetes.io/revision": undefined };
   return { ...object, metadata: { ...metadata, annotations }, status: withStatus ? status : undefined };

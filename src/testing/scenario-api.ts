@@ -78,7 +78,7 @@ export interface Scenario {
 
   /** The writes that the operator has attempted, Events apart unless the filter asks for them. */
   writes(filter?: RequestFilter): ProxiedRequest[];
-  /** Empties `logs` and the proxy's `requests`. With an auditor, call it straight after `settled()` or `audit()`. */
+  /** Empties `logs` and the proxy's `requests`. The auditor keeps what it has yet to judge. */
   clearRecords(): void;
   /** Stops the operator and the proxy. The namespaces stay, since deleting one is slow. */
   close(): Promise<void>;

@@ -25,6 +25,8 @@ export async function startScenario(options: ScenarioOptions): Promise<Scenario>
 /** A scenario with its auditor, if it has one. */
 export async function openScenario(options: ScenarioOptions): Promise<{ scenario: Scenario; auditor?: Auditor }> {
   const { kubeconfig, timeoutSeconds = 30 } = options;
+  // Falling back to the current cluster would run the test on a real one.
+  if (!kubeconfig) throw new TypeError("A scenario needs the path of a kubeconfig, such as a control plane's.");
   const client = await connect({ kubeconfig, userAgent: "trueup-scenario" });
   const proxy = await startFaultProxy({ kubeconfig: options.operatorKubeconfig ?? kubeconfig });
   const namespace = `scenario-${randomBytes(5).toString("hex")}`;
@@ -71,7 +73,7 @@ export async function openScenario(options: ScenarioOptions): Promise<{ scenario
     let object: O | undefined;
     await wait(
       async () =>
-        test((object = await client.find(kind, key))) ? undefined : `${describeObject(kind, key)} ${failure}`,
+        (await test((object = await client.find(kind, key)))) ? undefined : `${describeObject(kind, key)} ${failure}`,
       async () => (object ? [await explain(client, kind, key)] : parentTrees()),
     );
     return object as O;
@@ -183,6 +185,7 @@ export async function openScenario(options: ScenarioOptions): Promise<{ scenario
       return auditor.findings;
     },
     clearRecords: () => {
+      auditor?.collectRequests();
       logs.length = 0;
       proxy.clearRequests();
     },

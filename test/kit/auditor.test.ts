@@ -129,7 +129,8 @@ describe.concurrent("a broken rule:", () => {
         await say(fresh, fresh ? [{ type: "Stalled", status: "True" }] : []);
       }),
     );
-    await s.ready(Crate, "crate");
+    // Ready may have fallen again before anyone looks, but the reason stays.
+    await s.reason(Crate, "crate", "SoItSeems");
     await s.patch(Crate, "crate", { spec: { text: "b" } });
     const messages = (await s.audit()).map(({ type, message }) => `${type} ${message}`);
     context
@@ -215,7 +216,7 @@ describe.concurrent("a false Ready:", () => {
 });
 
 describe.concurrent("an undrained child:", () => {
-  test("deleted by the operator", async (context) => {
+  test("deleted by the operator, also if the test has cleared its records since", async (context) => {
     const hasty = byHand(async (tools) => {
       if (tools.parent.spec.wanted) return careful(tools);
       if (tools.bottle) await tools.client.delete(Bottle, tools.key);
@@ -223,12 +224,17 @@ describe.concurrent("an undrained child:", () => {
     });
     const s = await beginReady(context, hasty, { drains: [Bottle] });
     await s.patch(Crate, "crate", { spec: { wanted: false } });
+    await s.gone(Bottle, "crate");
+    s.clearRecords();
     await finds(context, s, "undrained", /deleted by the operator .* before it had reported ReadyForDeletion/);
   });
 
   test("left to the garbage collector for want of a finalizer", async (context) => {
     const s = await beginReady(context, byHand(careful), { drains: [Bottle] });
+    // An operator that heard of the child's end before the parent's would make a second child.
+    await s.stop();
     await s.delete(Crate, "crate");
+    await s.start();
     await finds(context, s, "undrained", /went with Crate/);
   });
 });

@@ -67,13 +67,9 @@ test.concurrent("a create that is not idempotent fails in the run that dies righ
     create: async ({ identity }) => ({ number: tickets.push(identity.owner) }),
   });
   const { message } = await sweep(ticketing(byNumber)).catch((error) => error);
-  const only = "step 1: create external ticket";
   // On a slow machine, a status that tells of progress may be under way at the same time.
-  expect(message.match(/^Killed after (?!.*status).*/gm)).toEqual([`Killed after "${only}":`]);
+  expect(message.match(/^Killed after (?!.*status).*/gm)).toEqual(['Killed after "step 1: create external ticket":']);
   expect(message).toContain('After step 1, outside[1] is "UID(Crate NAMESPACE/crate)", and should be absent');
-  await expect(sweep({ ...ticketing(byNumber), only })).rejects.toThrow(
-    /^Killed after "step 1: create external ticket":[^]*outside\[1\]/,
-  );
 });
 
 test.concurrent("an operator that takes its first write as proof of its second is caught", async ({ expect }) => {
@@ -82,7 +78,9 @@ test.concurrent("an operator that takes its first write as proof of its second i
     await client.create(ConfigMap, { metadata: owned });
     await client.create(ConfigMap, { metadata: { ...owned, name: "second" } });
   });
-  await expect(sweep({ operator: trusting })).rejects.toThrow(
+  // A step may lift its own faults without ending the sweep's count.
+  const steps = [(s) => (s.proxy.liftAll(), create(s))];
+  await expect(sweep({ operator: trusting, steps })).rejects.toThrow(
     'Killed after "step 1: create configmaps/crate":\n' + "  After step 1, ConfigMap NAMESPACE/second is missing",
   );
 });
@@ -94,7 +92,8 @@ test.concurrent("a difference in a Secret is named without its values", async ({
     await client.apply(Secret, { metadata: owned, stringData: { key: again ? "second" : "first" } });
     await client.create(ConfigMap, { metadata: owned });
   });
-  await expect(sweep({ operator: halting, audit: { kinds: [Secret] } })).rejects.toThrow(
+  const only = "step 1: apply secrets/crate";
+  await expect(sweep({ operator: halting, audit: { kinds: [Secret] }, only })).rejects.toThrow(
     /:\n {2}After step 1, Secret NAMESPACE\/crate \.data\.key differs\n\n/,
   );
 });

@@ -3,7 +3,8 @@ import { fromSource, start } from "../support/cluster.js";
 
 test("the kit works under node:test, and leaves nothing that would keep the process alive", async () => {
   const { code, stdout } = await start(process.execPath, [
-    ...fromSource,
+    // `npm test` builds first, and the build loads much faster than the source.
+    ...fromSource.filter((flag) => !(process.env.TRUEUP_BUILT && flag.startsWith("--conditions"))),
     "--test-reporter=tap",
     "test/kit/under-node-test.ts",
   ]);

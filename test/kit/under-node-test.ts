@@ -23,11 +23,13 @@ await test("a scenario with a fault and an audit", async (t) => {
 });
 
 await test("a sweep", async () => {
+  const only = "step 1: update tablegroups/shop/status";
   const { crashes } = await crashSweep({
     kubeconfig,
     operator,
     timeoutSeconds: 60,
     steps: [(s) => s.apply(TableGroup, shop)],
+    only,
   });
-  assert.equal(crashes[0], "step 1: update tablegroups/shop/status");
+  assert.deepEqual(crashes, [only]);
 });

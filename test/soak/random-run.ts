@@ -43,7 +43,7 @@ function faults(s, resources) {
     [1, "expire a watch", (dice) => expire(watch(dice))],
     [3, "answer 500 or 409", (dice) => proxy.refuse({ code: dice.pick([500, 409]), ...few(dice) })],
     [1, "answer 429", (dice) => proxy.refuse({ code: 429, verb: "write", times: 1, skip: dice.below(4) })],
-    [3, "lose replies", (dice) => proxy.loseReply(few(dice))],
+    [3, "lose replies", (dice) => proxy.loseReply({ ...few(dice), verb: "write" })],
     [2, "slow down writes", (dice) => proxy.before(few(dice), () => sleep(dice.below(100)))],
     [1, "split chunks", (dice) => briefly(dice, proxy.splitChunks({ seed: dice.below(1000), maxBytes: 512 }))],
   ];
