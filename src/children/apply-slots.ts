@@ -2,17 +2,16 @@ import { mapConcurrently } from "../runtime/concurrency.js";
 import type { Waiting } from "../runtime/interruption.js";
 import { describeObject, identityOf } from "../runtime/key.js";
 import type { Result } from "./applied.js";
-import { type Cause, causeOf, forChildren } from "./cause.js";
+import { type Cause, causeOf, forChildren, heldBack } from "./cause.js";
 import { converge, mustLookFirst, record } from "./converge.js";
 import { isRetiring } from "./decide.js";
 import { refOf } from "./desired.js";
-import type { ExternalSlot } from "./external-slot.js";
-import { External } from "./externals.js";
+import { applyExternal, matchExternals, retireExternals } from "./external-slots.js";
 import type { SlotPlan, SlotPlans } from "./plan.js";
 import { retire, type Work } from "./retire.js";
 import { type ChildSlot, isInventoried, needsFinalizer, type Slot, type Slots } from "./slot.js";
 import { childConcurrency, type Member } from "./snapshot.js";
-import { externalsIn, tearDown } from "./tear-down.js";
+import { tearDown } from "./tear-down.js";
 
 /**
  * The apply stage of a living parent. It writes the planned children slot by slot, and then retires the rest.
@@ -27,6 +26,7 @@ export async function applySlots(work: Work, plans: SlotPlans | undefined): Prom
   const others = work.snapshot.members().filter(({ id }) => !planned.has(id));
   const unplanned = new Map(rest.map(([name]) => [name, others.filter((member) => member.slot === name)]));
   if (needsCleanup(work, plans)) await pass.holdFinalizer();
+  matchExternals(pass, plans);
 
   const results = new Map<string, Result[]>();
   /** Slots that are not ready. Their unplanned children do not count: those wait for the slots that come after. */
@@ -38,7 +38,7 @@ export async function applySlots(work: Work, plans: SlotPlans | undefined): Prom
     const gate = awaited ? forChildren(`Slot "${name}" comes after "${awaited}"`, "ordering") : undefined;
     const found =
       slot.type === "external"
-        ? await applyExternal(work, name, slot, plan, gate)
+        ? await applyExternal(pass, name, slot, plan, gate)
         : await applyChildren(work, slot, plan, gate, unplanned.get(name) ?? [], () => unplanned.delete(name));
     // What has yet to be made cannot hold up a drain.
     const moot = pass.draining && found.length === 0 && !unplanned.get(name)?.length;
@@ -50,18 +50,40 @@ export async function applySlots(work: Work, plans: SlotPlans | undefined): Prom
     results.set(name, found);
   }
 
+  const kept = new Set<string>();
   for (const [name, slot] of rest.toReversed()) {
     const plan = plans?.get(name);
-    const found = results.get(name) ?? [];
+    let found = results.get(name) ?? [];
     const successor = [...unready].find((other) => comesAfter(pass.slots, other, name));
     // A plan that names what to keep has said that the rest may go, whatever becomes of its siblings.
     const named = plan?.waits.some(({ options }) => options.keep);
-    const unwritten = !named && found.some((result) => result.planned && !result.written && !isPlaceholder(result));
-    const hold = unwritten ? "its slot is written" : successor && `slot "${successor}" is ready`;
+    const unwritten = named ? [] : found.filter((each) => each.planned && !each.written && !isPlaceholder(each));
+    // A sibling that is stuck for good in another namespace must not keep a copy in this one.
+    const holds = ({ namespace, cause }: Result, home: string | undefined): boolean =>
+      slot.type !== "many" || namespace === home || cause?.rank !== "stalled";
+    const hold: Hold = (namespace) =>
+      unwritten.some((each) => holds(each, namespace))
+        ? "its slot is written"
+        : successor && `slot "${successor}" is ready`;
+    // What a later slot keeps as it is may still use what this one no longer plans.
+    const inUse = [...kept].some((other) => comesAfter(pass.slots, other, name));
+    const sparing = plan && inUse ? { ...plan, keep: true } : plan;
+    const externals = pass.inventory.externals.length;
     const left =
       slot.type === "external"
-        ? await retireExternals(work, name, slot, plan, hold)
-        : await retireChildren(work, slot, plan, hold, unplanned.get(name) ?? []);
+        ? await retireExternals(pass, name, slot, sparing, hold(undefined))
+        : await retireChildren(work, slot, sparing, hold, unplanned.get(name) ?? []);
+    // Two identities may be two spellings of one thing, which has then gone with the old one.
+    if (
+      slot.type === "external" &&
+      plan &&
+      found[0]?.written &&
+      pass.inventory.externals.length < externals &&
+      !pass.dryRun
+    ) {
+      found = await applyExternal(pass, name, slot, plan, undefined);
+    }
+    if (plan?.keep && left.length > 0) kept.add(name);
     if (left.some((result) => result.cause)) unready.add(name);
     if (plan || left.length > 0) results.set(name, withKept(slot, found, left));
   }
@@ -100,9 +122,9 @@ async function applyChildren(
 ): Promise<Result[]> {
   let hold = gate;
   let left: Result[] = [];
-  if (slot.replace && !gate && plan.children.length > 0 && unplanned.length > 0) {
+  if (slot.replace && !gate && !work.pass.draining && plan.children.length > 0 && unplanned.length > 0) {
     taken();
-    left = await retireChildren(work, slot, plan, undefined, unplanned);
+    left = await retireChildren(work, slot, plan, () => undefined, unplanned);
     const leaving = left.find(({ outcome }) => outcome === "retiring");
     if (leaving) hold = forChildren(`${slot.kind.kind} ${leaving.name} must go before its replacement`, "ordering");
   }
@@ -121,15 +143,18 @@ async function recordNames(work: Work, slot: ChildSlot, plan: SlotPlan): Promise
   // A read that fails is tried again, and reported, when the child's turn comes.
   const unread = missing.filter((child) => mustLookFirst(work, slot, child));
   await mapConcurrently(unread, childConcurrency, (child) => snapshot.look(child).catch(() => {}));
-  for (const child of missing) if (snapshot.isVacant(child.id)) record(work, child);
+  for (const child of missing) if (snapshot.isVacant(child.id)) record(work, slot, child);
 }
 
-/** `hold` says what unplanned children must wait for. A retirement that has begun waits for nothing. */
+/** What an unplanned child in this namespace must wait for, if anything. */
+type Hold = (namespace: string | undefined) => string | undefined;
+
+/** A retirement that has begun waits for nothing. */
 async function retireChildren(
   work: Work,
   slot: ChildSlot,
   plan: SlotPlan | undefined,
-  hold: string | undefined,
+  hold: Hold,
   members: Member[],
 ): Promise<Result[]> {
   const home = work.pass.parent.metadata.namespace;
@@ -140,53 +165,11 @@ async function retireChildren(
     if (isRetiring(slot, member.object)) return retire(work, member, slot);
     if (!plan) return { ...left, outcome: "unknown" };
     if (plan.keep || plan.waits.some((wait) => keeps(wait, member))) return { ...left, outcome: "kept" };
-    if (!hold) return retire(work, member, slot);
-    return { ...left, outcome: "retiring", cause: heldBack(describeObject(member.kind, member.key), hold) };
+    const until = hold(member.key.namespace);
+    if (!until) return retire(work, member, slot);
+    return { ...left, outcome: "retiring", cause: heldBack(describeObject(member.kind, member.key), until) };
   });
   return results.filter((result) => result !== undefined);
-}
-
-async function applyExternal(
-  { pass }: Work,
-  name: string,
-  slot: ExternalSlot,
-  { external: desired }: SlotPlan,
-  gate: Cause | undefined,
-): Promise<Result[]> {
-  if (!desired) return [];
-  const known = externalsIn(pass, name, slot);
-  const external = known.find((each) => each.is(desired)) ?? new External(pass, slot, { slot: name, ...desired });
-  if (gate) return [external.result({ outcome: "waiting", planned: true, cause: gate })];
-  for (const old of slot.replace ? known.filter((each) => each !== external) : []) {
-    const left = await old.retire(false);
-    if (left) return [{ outcome: "waiting", planned: true, cause: left.cause }];
-  }
-  return [await external.converge(desired)];
-}
-
-async function retireExternals(
-  { pass }: Work,
-  name: string,
-  slot: ExternalSlot,
-  plan: SlotPlan | undefined,
-  hold: string | undefined,
-): Promise<Result[]> {
-  const results: (Result | undefined)[] = [];
-  for (const external of externalsIn(pass, name, slot)) {
-    if (plan?.external && external.is(plan.external)) continue;
-    if (!plan || plan.keep || plan.waits.length > 0) {
-      results.push(external.result({ outcome: plan ? "kept" : "unknown", planned: false }));
-    } else if (hold) {
-      results.push(
-        external.result({ outcome: "retiring", planned: false, cause: heldBack(`The former ${name}`, hold) }),
-      );
-    } else results.push(await external.retire(slot.retain ?? false));
-  }
-  return results.filter((result) => result !== undefined);
-}
-
-function heldBack(name: string, until: string): Cause {
-  return { rank: "ordering", reason: "CleanupPending", message: `${name} stays until ${until}` };
 }
 
 /** The result that stands for a `waiting` value, and not for a child. */

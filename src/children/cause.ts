@@ -34,3 +34,7 @@ export function forChildren(message: string, rank: "children" | "ordering" = "ch
 export function forCleanup(message: string): Cause {
   return { rank: "cleanup", reason: "CleanupPending", message };
 }
+
+export function heldBack(name: string, until: string): Cause {
+  return { rank: "ordering", reason: "CleanupPending", message: `${name} stays until ${until}` };
+}

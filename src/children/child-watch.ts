@@ -1,6 +1,7 @@
 import { groupKind, type Kind, type KindInfo } from "../kinds/kind.js";
 import type { KubeObject } from "../kinds/object.js";
 import type { Cache } from "../runtime/cache.js";
+import type { Caches } from "../runtime/caches.js";
 import { Interests, type Round, type Topic } from "../runtime/interests.js";
 import { describeObject, formatKey } from "../runtime/key.js";
 import type { Loop } from "../runtime/loop.js";
@@ -45,26 +46,30 @@ export class ChildWatch {
 
   /** Wakes the parent when an object is no longer as the pass saw it, also if that has already happened. */
   follow(round: Round<Topic>, parent: string, ref: Ref, seen: KubeObject): void {
-    const cache = this.cacheOf(ref.kind);
     round.hold(ref.id, () => ({}));
-    if (!cache?.selects(seen)) return this.#watchName(round, parent, ref);
-    if (cache.get(ref.key)?.metadata.resourceVersion === seen.metadata.resourceVersion) return;
+    const shared = this.cacheOf(ref.kind);
+    const cache = shared?.selects(seen) ? shared : this.#watchName(round, parent, ref);
+    if (!cache.synced || cache.get(ref.key)?.metadata.resourceVersion === seen.metadata.resourceVersion) return;
+    // A watch by name that is merely behind will bring the version that the pass saw, and wake the parent then.
+    if (cache !== shared && !cache.hasReached(seen)) return;
     this.#loop.wake(parent, describeObject(ref.kind, ref.key));
   }
 
-  #watchName(round: Round<Topic>, parent: string, ref: Ref): void {
+  #watchName(round: Round<Topic>, parent: string, ref: Ref): Cache {
     const name = `${ref.id} by name`;
     this.doubt(parent, ref);
-    round.hold(name, () => {
-      const { cache, close } = this.#runtime.caches.open(ref.kind, ref.key.namespace, ref.key.name);
+    const topic = round.hold(name, () => {
+      const opened = this.#runtime.caches.open(ref.kind, ref.key.namespace, ref.key.name);
       const wake = (): void => {
-        for (const key of this.#interests.get(name)?.parents ?? [])
+        for (const key of this.#interests.get(name)?.parents ?? []) {
           this.#loop.wake(key, describeObject(ref.kind, ref.key));
+        }
       };
       // The watch begins after the pass has read the object, so its first list may already be news.
-      cache.subscribe({ changed: ({ initial }) => !initial && wake(), reset: wake });
-      return { close };
+      opened.cache.subscribe({ changed: ({ initial }) => !initial && wake(), reset: wake });
+      return opened;
     });
+    return (topic as ReturnType<Caches["open"]>).cache;
   }
 
   doubt(parent: string, ref: Ref): void {

@@ -37,8 +37,13 @@ export async function converge(
     for (let conflicts = 0; ;) {
       const observed = await observe(work, slot, desired);
       const member = snapshot.member(desired.id);
-      if (pass.draining && !member) return { outcome: "absent", planned: false, ...desired.key };
-      const step = decide(slot, observed);
+      if (pass.draining && !member) {
+        if (observed || snapshot.isLive(desired)) return { outcome: "absent", planned: false, ...desired.key };
+        await snapshot.look(desired);
+        continue;
+      }
+      // In a drain nothing would take the place of a child that went, and its pods would not be waited for.
+      const step = decide(pass.draining ? { ...slot, replace: false } : slot, observed);
       if (observed && (step === "await-name" || step === "blocked")) {
         return result(inTheWay(step, `${name} ${explainStanding(pass, observed.object)}`));
       }
@@ -110,13 +115,25 @@ async function isClaimantGone({ pass }: Work, object: KubeObject): Promise<boole
 
 /** Brings the inventory in line with a child that is ours and in its slot. */
 function settle({ pass }: Work, slot: ChildSlot, desired: Desired, object: KubeObject): KubeObject {
-  if (isInventoried(slot)) record({ pass }, desired, object.metadata.uid);
+  if (isInventoried(slot)) record({ pass }, slot, desired, object.metadata.uid);
   else pass.inventory.remove(pass.inventory.child(desired.id));
   return object;
 }
 
-export function record({ pass }: Pick<Work, "pass">, { slot, kind, key }: Desired, uid?: string): void {
-  pass.inventory.record({ slot, apiVersion: kind.apiVersion, kind: kind.kind, ...key, uid });
+export function record(
+  { pass }: Pick<Work, "pass">,
+  rules: ChildSlot,
+  { slot, kind, key }: Desired,
+  uid?: string,
+): void {
+  pass.inventory.record({
+    slot,
+    apiVersion: kind.apiVersion,
+    kind: kind.kind,
+    ...key,
+    uid,
+    retain: rules.retain || undefined,
+  });
 }
 
 /** A request that the server has rejected is not sent again until the plan or the child changes. */
@@ -137,7 +154,7 @@ async function writeUnlessRejected(
       return await write(work, slot, desired, step, observed);
     } catch (error) {
       if (!isRejection(error)) throw error;
-      rejection = { request: request(), message: error.message.replace(/^.*?: /, "") };
+      rejection = { request: request(), message: withoutDumps(error.message) };
       (memory.rejections ??= new Map()).set(id, rejection);
     }
   }
@@ -154,7 +171,7 @@ async function write(
 ): Promise<KubeObject> {
   const { pass, writer } = work;
   if (isInventoried(slot)) {
-    record(work, desired, observed?.object.metadata.uid);
+    record(work, slot, desired, observed?.object.metadata.uid);
     await pass.inventory.save();
   }
   if (!observed) return pass.confirmParent().then(() => writer.create(desired));
@@ -170,4 +187,10 @@ async function write(
     return writer.apply(verb, { ...desired, marks: { ...desired.marks, owner: undefined } }, observed.object);
   }
   return writer.apply(drifted ? "repair" : verb, desired, object);
+}
+
+/** The server's words, less the diffs and objects that it quotes. Those may hold a former secret that no mask knows. */
+function withoutDumps(message: string): string {
+  const [line = ""] = message.replace(/^.*?: /, "").split("\n");
+  return line.replace(/(Invalid value): [{[].*[}\]]:/, "$1:");
 }

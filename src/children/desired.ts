@@ -37,6 +37,8 @@ export interface Marks {
 
 export interface Owner {
   operator: string;
+  /** The namespaces that the operator is limited to, if it is. */
+  namespaces?: readonly string[] | undefined;
   kind: KindInfo;
   parent: KubeObject;
 }

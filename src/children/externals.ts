@@ -32,6 +32,10 @@ export class External {
     return isDeepStrictEqual(identity, this.#entry.identity);
   }
 
+  get isDoomed(): boolean {
+    return this.#entry.deleting ?? false;
+  }
+
   /** A result that says no more than the inventory does. */
   result(fields: Pick<Result, "outcome" | "planned" | "cause" | "written">): Result {
     return this.#entry.assigned ? { ...fields, identity: this.#entry.identity, state: this.#state } : fields;
@@ -41,7 +45,7 @@ export class External {
   async converge({ state }: DesiredExternal): Promise<Result> {
     const { inventory, suspended, draining, dryRun } = this.#pass;
     try {
-      this.#entry = { ...this.#entry, state };
+      this.#entry = { ...this.#entry, state, retain: this.#slot.retain || undefined };
       // New addresses are stored even while they do not answer: cleanup will need them.
       if ("parentUid" in this.#entry && !suspended) this.#record();
       let seen = await this.#observe();
@@ -74,6 +78,12 @@ export class External {
         if ([...(memory.stragglers?.values() ?? [])].some((call) => call.slot === slot && call.until > Date.now())) {
           this.#pass.recheckIn(1);
           return pending(forCleanup(`${name} is still being written by a call that passed its deadline`));
+        }
+        // A thing may look well for some time after `delete`. Planned again, it must not pass for ready.
+        if (!this.#pass.parent.metadata.deletionTimestamp) {
+          this.#entry = { ...this.#entry, deleting: true };
+          this.#record();
+          await inventory.save();
         }
         if (!(await this.#delete())) {
           this.#record();
@@ -118,6 +128,9 @@ export class External {
   async #observe(): Promise<Observation<object>> {
     const seen = await this.#call("observe", (context) => this.#slot.observe(context));
     if (typeof seen?.exists !== "boolean") throw new TypeError("observe must return { exists: boolean }");
+    // The compiler lets a misspelt key pass, and the default of the right one would say that all is well.
+    const stray = Object.keys(seen).find((key) => !["exists", "upToDate", "ready", "message", "state"].includes(key));
+    if (stray) throw new TypeError(`observe returned the unknown key "${stray}"`);
     if (seen.exists) this.#assign(seen.state);
     return seen;
   }

@@ -1,6 +1,7 @@
+import { groupKind } from "../kinds/kind.js";
 import type { KubeObject } from "../kinds/object.js";
 import { describeObject } from "../runtime/key.js";
-import { findCondition } from "../status/conditions.js";
+import { findCondition, observedGeneration } from "../status/conditions.js";
 import { generationGate, type Health, strictHealth } from "../status/health.js";
 import type { Result } from "./applied.js";
 import { type Cause, forChildren, forCleanup } from "./cause.js";
@@ -10,6 +11,7 @@ import type { ChildSlot, Drain } from "./slot.js";
 /** kstatus calls a pod failed once it has been unschedulable for 15 s, which no change announces. */
 const unschedulableSeconds = 16;
 
+const workloads = ["Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "ReplicationController"];
 const routineReasons = ["Pending", "Progressing", "WaitingForChildren", "Succeeded"];
 
 type Judgement = Pick<Result, "outcome" | "cause"> & { recheckSeconds?: number };
@@ -38,6 +40,10 @@ export function judgeHealth(slot: ChildSlot, object: KubeObject): Judgement {
 }
 
 function healthOf(slot: ChildSlot, object: KubeObject): Health {
+  // These always report a generation, so one that has not is one that its controller has yet to see.
+  if (workloads.includes(groupKind(object)) && observedGeneration(object) === undefined) {
+    return { health: "InProgress", message: "its controller has not seen it yet" };
+  }
   if (!slot.health) return strictHealth(object, slot.kind);
   const answer = generationGate(object) ?? slot.health(object);
   if (typeof answer === "object" && answer !== null) return answer;

@@ -85,16 +85,21 @@ function carriesList(planned: unknown[], live: unknown[], holders: Holders): boo
   const keys = paths.flatMap((path) =>
     path.startsWith("k:") ? { path, fields: Object.entries(JSON.parse(path.slice(2)) as object) } : [],
   );
+  // Order matters in lists such as initContainers and env, so each item must come after the one before it.
+  let position = -1;
   return planned.every((item) => {
     // A key may hold a field that the server defaulted, such as the protocol of a port.
     const fitting = keys.filter(({ fields }) =>
       fields.every(([name, value]) => (fieldOf(item, name) ?? value) === value),
     );
     if (fitting.length === 0) return live.some((other) => carries(item, other, {}));
-    return fitting.some(({ path, fields }) => {
-      const twin = live.find((other) => fields.every(([name, value]) => fieldOf(other, name) === value));
-      return twin !== undefined && carries(item, twin, below(holders, path));
-    });
+    const isTwin = (other: unknown): boolean =>
+      fitting.some(
+        ({ path, fields }) =>
+          fields.every(([name, value]) => fieldOf(other, name) === value) && carries(item, other, below(holders, path)),
+      );
+    position = live.findIndex((other, at) => at > position && isTwin(other));
+    return position >= 0;
   });
 }
 

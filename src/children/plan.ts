@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
 import { groupKind, type Planned } from "../kinds/kind.js";
 import { terminal, Waiting } from "../runtime/interruption.js";
 import { describeObject, isNamespaceName } from "../runtime/key.js";
 import { canonical, type Desired, desiredOf, type Owner } from "./desired.js";
 import type { ExternalSlot } from "./external-slot.js";
-import type { ChildSlot, Slot, Slots } from "./slot.js";
+import { type ChildSlot, isInventoried, type Slot, type Slots } from "./slot.js";
 
 /** As a slot's value in `build`: leave what exists there, with no effect on Ready. */
 export const keep: Keep = Object.freeze({ type: "keep" });
@@ -98,16 +99,20 @@ function childOf(owner: Owner, name: string, slot: ChildSlot, item: Partial<Plan
     );
   }
   const child = desiredOf(owner, name, slot, item.body);
-  const mistake = mistakeIn(child, slot, owner.parent.metadata.namespace);
+  const mistake = mistakeIn(child, slot, owner);
   if (mistake) throw invalid(`Slot "${name}" plans ${describeObject(kind, child.key)}, but ${mistake}`);
   return child;
 }
 
-function mistakeIn({ kind, key, body }: Desired, slot: ChildSlot, home: string | undefined): string | undefined {
+function mistakeIn({ kind, key, body }: Desired, slot: ChildSlot, { parent, namespaces }: Owner): string | undefined {
+  const home = parent.metadata.namespace;
   if (kind.namespaced && !key.namespace) return "a cluster-scoped parent has no namespace to give it. Name one.";
   if (key.namespace && !isNamespaceName(key.namespace)) return "that is not a valid name for a namespace.";
   if (home && key.namespace !== home && !slot.detached) {
     return "an owner reference cannot cross namespaces. Declare the slot as detached.";
+  }
+  if (key.namespace && namespaces && !namespaces.includes(key.namespace) && !isInventoried(slot)) {
+    return "the operator does not watch that namespace, and would lose track of it. Declare the slot as detached.";
   }
   const { spec } = body as { spec?: { ttlSecondsAfterFinished?: number } };
   if (groupKind(kind) === "Job.batch" && spec?.ttlSecondsAfterFinished !== undefined) {
@@ -122,7 +127,11 @@ function externalOf(name: string, slot: ExternalSlot, item: unknown): DesiredExt
     const parsed = schema?.safeParse(value) ?? { data: {}, error: undefined };
     const [issue] = parsed.error?.issues ?? [];
     if (issue) throw invalid(`Slot "${name}": ${[part, ...issue.path].join(".")}: ${issue.message}`);
-    return canonical(parsed.data) as Record<string, unknown>;
+    const stored = canonical(parsed.data) as Record<string, unknown>;
+    if (!schema || isDeepStrictEqual(canonical(schema.safeParse(stored).data), stored)) return stored;
+    throw invalid(
+      `Slot "${name}": the ${part} would not read back from the status as it is. Use no null, Date or transform.`,
+    );
   };
   return { identity: parse("identity", slot.identity, identity), state: parse("state", slot.state, state) };
 }

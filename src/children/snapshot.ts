@@ -45,7 +45,7 @@ export class Snapshot {
     const { parent, inventory } = this.#pass;
     const { uid, namespace, deletionTimestamp } = parent.metadata;
     for (const cache of this.#watch.caches) {
-      const blindness = cache.blindness(namespace);
+      const blindness = cache.unserved ? undefined : cache.blindness(namespace);
       // Cleanup reads live before it lets go, and must work when a child's CRD has been removed.
       if (blindness && !deletionTimestamp) throw new Error(blindness);
       if (blindness) this.#pass.recheckIn(5);

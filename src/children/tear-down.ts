@@ -5,21 +5,13 @@ import { mapConcurrently } from "../runtime/concurrency.js";
 import { identityOf } from "../runtime/key.js";
 import type { Result } from "./applied.js";
 import { type Cause, forCleanup } from "./cause.js";
-import type { ChildPass } from "./child-pass.js";
 import { isRetiring, type Rules } from "./decide.js";
 import { refOf } from "./desired.js";
-import type { ExternalSlot } from "./external-slot.js";
-import { External } from "./externals.js";
+import { externalsIn, matchExternals } from "./external-slots.js";
 import { describeExternal } from "./inventory.js";
 import { retire, type Work } from "./retire.js";
 import { isInventoried, needsFinalizer, type Slot } from "./slot.js";
 import { childConcurrency, type Member } from "./snapshot.js";
-
-export function externalsIn(pass: ChildPass, name: string, slot: ExternalSlot): External[] {
-  return pass.inventory.externals
-    .filter((entry) => entry.slot === name)
-    .map((entry) => new External(pass, slot, entry));
-}
 
 export function hasOrphanPolicy({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[annotations.deletionPolicy]?.trim().toLowerCase() === "orphan";
@@ -81,6 +73,7 @@ export async function cleanUp(work: Work): Promise<Map<string, Result[]>> {
     listed.set(groupKind(slot.kind), slot.kind);
   }
 
+  matchExternals(pass, undefined);
   await lookAtUndeclaredKinds(work);
   for (;;) {
     const members = snapshot.members();
@@ -108,7 +101,7 @@ export async function cleanUp(work: Work): Promise<Map<string, Result[]>> {
 /**
  * A detached child may be held by an owned one, as a volume is by the pods that mount it. The garbage collector
  * waits for the parent, which waits for that child. So the owned children of later slots are deleted now, and those
- * of earlier slots once no other cleanup can need them.
+ * of earlier slots unless a drain or an external still may need them.
  */
 async function unblock(work: Work, results: Map<string, Result[]>, owned: Member[]): Promise<void> {
   const { slots } = work.pass;
@@ -121,7 +114,11 @@ async function unblock(work: Work, results: Map<string, Result[]>, owned: Member
   };
   const held = names.findLastIndex(isHeld);
   if (held < 0) return;
-  const nothingElse = names.every((name) => isHeld(name) || !results.get(name)?.length);
+  const mayNeedThem = (name: string): boolean => {
+    const slot = slots[name];
+    return !isHeld(name) && Boolean(results.get(name)?.length && (slot?.type === "external" || slot?.drain));
+  };
+  const nothingElse = !names.some(mayNeedThem);
   const inTheWay = owned.filter(({ slot }) => nothingElse || names.indexOf(slot) > held);
   await mapConcurrently(inTheWay, childConcurrency, (member) => retire(work, member, deleting));
 }
@@ -145,14 +142,15 @@ async function lookAtUndeclaredKinds({ pass, snapshot }: Work): Promise<void> {
 async function retireUndeclared(work: Work, members: Member[], policy: "delete" | "orphan"): Promise<Result[]> {
   const { inventory, slots } = work.pass;
   const children = members.filter((member) => !work.snapshot.rulesOf(member));
-  const rules = policy === "orphan" ? releasing : deleting;
-  const left = await mapConcurrently(children, childConcurrency, (member) => retire(work, member, rules));
+  const left = await mapConcurrently(children, childConcurrency, (member) =>
+    retire(work, member, policy === "orphan" || inventory.child(member.id)?.retain ? releasing : deleting),
+  );
   for (const entry of inventory.externals.filter(({ slot }) => slots[slot]?.type !== "external")) {
     const cause: Cause = forCleanup(
       `${describeExternal(entry)} is in a slot that is no longer declared, so nothing can delete it. ` +
         `To leave it behind, annotate the parent with ${annotations.deletionPolicy}=orphan`,
     );
-    if (policy === "orphan") inventory.remove(entry);
+    if (policy === "orphan" || entry.retain) inventory.remove(entry);
     else left.push({ outcome: "retiring", planned: false, cause });
   }
   return left.filter((result) => result !== undefined);

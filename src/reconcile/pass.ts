@@ -28,7 +28,16 @@ import { finalStatus, inventoryStatus, isUnhandled } from "./next-status.js";
 import { type ParentAccess, ParentWriter } from "./parent-writer.js";
 import { Progress } from "./progress.js";
 import { type Situation, situationOf } from "./situation.js";
-import { build, type Conclusion, conclude, parseParent, synchronous, validate, withoutReport } from "./stages.js";
+import {
+  build,
+  type Conclusion,
+  conclude,
+  parseParent,
+  synchronous,
+  unlessInterrupted,
+  validate,
+  withoutReport,
+} from "./stages.js";
 import type { Findings } from "./verdict.js";
 
 /** What a pass needs of its controller. */
@@ -111,7 +120,7 @@ export class Pass {
     if (stopped()) return undefined;
     const inputs = await this.#stage("validate", () => validate(definition, parent, resolved));
     if (stopped()) return undefined;
-    const owner = { operator: runtime.operator, kind: resource, parent };
+    const owner = { operator: runtime.operator, namespaces: runtime.namespaces, kind: resource, parent };
     const plans = await this.#stage("build", () => build(definition, owner, inputs, life === "draining"));
     for (const { children } of plans?.values() ?? []) {
       for (const { kind, body } of children) if (isSecret(kind)) this.#redactor.add(body);
@@ -126,7 +135,7 @@ export class Pass {
     const read = readersFor(definition.reads ?? {}, parent.metadata.namespace, source);
     return withDeadline(definition.timeoutSeconds ?? 30, runtime.signal, (signal) =>
       definition.resolve?.({ parent, read, progress: this.#work.pass.progress, log, signal }),
-    );
+    ).then(unlessInterrupted);
   }
 
   async #apply(plans: SlotPlans | undefined): Promise<Results> {

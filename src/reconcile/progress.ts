@@ -11,6 +11,7 @@ export class Progress {
   readonly #generation: number;
   readonly #timer: NodeJS.Timeout;
   #stage = "resolve";
+  #withheld: string | undefined;
   #slow = false;
   #working = false;
   #published = false;
@@ -39,6 +40,9 @@ export class Progress {
   /** A write that fails is let go: the one at the end of the pass is what counts. */
   async publish(message: string): Promise<void> {
     if (this.#ended) return;
+    // On a quick pass with nothing to do, the two writes would wake whoever reads the parent, and they may wake it.
+    this.#withheld = this.#slow || this.#drift ? undefined : message;
+    if (this.#withheld !== undefined) return;
     this.#published = true;
     await this.#writer
       .writeStatus((parent) => progressStatus(parent, this.#generation, this.#drift, message))
@@ -59,6 +63,7 @@ export class Progress {
   }
 
   #consider(): void {
+    if (this.#slow && this.#withheld !== undefined) void this.publish(this.#withheld);
     if (this.#slow && !this.#published && this.#drift) void this.publish(`The ${this.#stage} stage is running`);
   }
 }

@@ -4,7 +4,7 @@ import { checkPlan, type SlotPlans } from "../children/plan.js";
 import type { Condition } from "../kinds/object.js";
 import type { CustomObject, Resource } from "../resource/resource.js";
 import { lifecycleConditions } from "../resource/stored-format.js";
-import { checkedReason, terminal } from "../runtime/interruption.js";
+import { checkedReason, Terminal, terminal, Waiting } from "../runtime/interruption.js";
 import type { Definition, OwnCondition } from "./definition.js";
 import { type Findings, type Lifecycle, lifecycleOf } from "./verdict.js";
 
@@ -53,10 +53,13 @@ export function conclude(
     const first = report(lifecycle);
     const objections = findings.life === "living" ? objectionsOf(definition, first.conditions) : [];
     if (objections.length === 0) return { lifecycle, causes: findings.causes, ...first };
-    // The fields must agree with the verdict that is written, so they are asked for again.
+    // The rest of the report must agree with the verdict that is written, so it is asked for again.
     const causes = [...findings.causes, ...objections.map(mask)];
     const revised = lifecycleOf({ ...findings, causes });
-    return { lifecycle: revised, causes, fields: report(revised).fields, conditions: first.conditions };
+    const { fields, conditions } = report(revised);
+    const decides = ({ type }: Condition): boolean => definition.polarity?.[type] !== undefined;
+    const settled = [...first.conditions.filter(decides), ...conditions.filter((each) => !decides(each))];
+    return { lifecycle: revised, causes, fields, conditions: settled };
   } catch (error) {
     return withoutReport(findings, mask(causeOf(error, "status")));
   }
@@ -94,8 +97,14 @@ function objectionsOf({ polarity = {} }: Definition, conditions: readonly Condit
   });
 }
 
+/** A stage that returns `waiting` or `terminal` means what one that throws it does. */
+export function unlessInterrupted<T>(returned: T): T {
+  if (returned instanceof Waiting || returned instanceof Terminal) throw returned;
+  return returned;
+}
+
 export function synchronous<T>(stage: string, returned: T): T {
-  if (!(returned instanceof Promise)) return returned;
+  if (!(returned instanceof Promise)) return unlessInterrupted(returned);
   returned.catch(() => {});
   throw terminal("InvalidController", `${stage} returned a promise. Only resolve may be async.`);
 }

@@ -46,6 +46,8 @@ const lifecycleFields: Record<keyof LifecycleStatus, OpenApiSchema> = {
       properties: {
         slot: text("The slot that planned it."),
         parentUid: text("The UID of the object that made this entry."),
+        retain: { type: "boolean", description: "Whether it is released, and never deleted." },
+        deleting: { type: "boolean", description: "Whether the deletion of an external thing has begun." },
         apiVersion: text("A child's API version."),
         kind: text("A child's kind."),
         namespace: text("A child's namespace, unless it is cluster-scoped."),

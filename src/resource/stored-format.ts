@@ -28,6 +28,8 @@ interface Entry {
   slot: string;
   /** The parent that made the entry. A parent restored from a backup has another UID, and no claim. */
   parentUid: string;
+  /** It is never to be deleted, even by a version of the operator that no longer has its slot. */
+  retain?: true | undefined;
 }
 
 /** A child without an owner reference. `uid` is missing between the decision to create it and the creation. */
@@ -44,6 +46,8 @@ export interface ExternalEntry extends Entry {
   identity: Record<string, unknown>;
   state: Record<string, unknown>;
   assigned?: Record<string, unknown>;
+  /** Its deletion has begun, and is not cancelled. */
+  deleting?: true;
 }
 
 /** One item of `status.inventory`. */

@@ -68,6 +68,11 @@ export class Cache<O extends KubeObject = KubeObject> {
     return !this.#run;
   }
 
+  /** Whether the server has never served the kind, which then has no objects. */
+  get unserved(): boolean {
+    return [...this.#feeds.values()].every(({ health }) => health.unserved);
+  }
+
   /** Why a watch is broken now, if one is. */
   get failure(): string | undefined {
     return [...this.#feeds.values()].find(({ health }) => health.failure)?.health.failure;
@@ -84,6 +89,11 @@ export class Cache<O extends KubeObject = KubeObject> {
 
   covers(namespace: string | undefined): boolean {
     return this.#feedOf(namespace) !== undefined;
+  }
+
+  /** Whether the watch has delivered everything up to this version of an object. */
+  hasReached({ metadata }: KubeObject): boolean {
+    return this.#feedOf(metadata.namespace)?.partition.hasReached(metadata.resourceVersion) ?? false;
   }
 
   /** Whether the watch reports this object as it is now. */

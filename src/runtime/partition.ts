@@ -55,6 +55,10 @@ export class Partition<O extends KubeObject> {
     this.#watermark = version;
   }
 
+  hasReached(version: string): boolean {
+    return !isNewer(version, this.#watermark);
+  }
+
   /** Takes an event from the watch. */
   changed(object: O, deleted: boolean): void {
     const { uid, resourceVersion } = object.metadata;
@@ -75,7 +79,7 @@ export class Partition<O extends KubeObject> {
     const { resourceVersion } = object.metadata;
     const key = formatKey(object.metadata);
     const stored = this.#store.get(key)?.metadata;
-    if (this.#isGone(key, object) || !isNewer(resourceVersion, this.#watermark)) return;
+    if (this.#isGone(key, object) || this.hasReached(resourceVersion)) return;
     if (stored && !isNewer(resourceVersion, stored.resourceVersion)) return;
     if (selected) this.#ahead.add(key);
     else this.#ahead.delete(key);

@@ -34,6 +34,12 @@ function formsOf({ data = {} }: { data?: object }): string[] {
   return Object.values(data).flatMap((value: unknown) => {
     const encoded = String(value);
     const plain = Buffer.from(encoded, "base64").toString();
-    return [encoded, plain, plain.trim(), JSON.stringify(plain).slice(1, -1)];
+    const quoted = [plain, plain.trim()].flatMap((text) => {
+      const json = JSON.stringify(text).slice(1, -1);
+      // The API server writes JSON as Go does.
+      const go = json.replace(/[<>&\u2028\u2029]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+      return [text, json, go, encodeURIComponent(text)];
+    });
+    return [encoded, ...quoted];
   });
 }

@@ -6,7 +6,6 @@ const ownership = Symbol("ownership");
 type TrimmedMeta = ObjectMeta & { [ownership]?: readonly ManagedFieldsEntry[] };
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration";
-const maxInterned = 2000;
 
 /** Removes kubectl's copy of the object, which for a Secret holds its values. */
 export function dropLastApplied({ metadata }: KubeObject): void {
@@ -25,8 +24,9 @@ export function trimToLabels<O extends KubeObject>(object: O): O {
  * for a child, the sum of the others. Parts that objects have in common, as siblings do, are held once.
  */
 export function trimmer(managerPrefix: string): <O extends KubeObject>(object: O) => O {
-  const shape = interner();
-  const part = interner();
+  const shape = interner(1000);
+  // Siblings arrive close together, so a short memory is enough.
+  const part = interner(128);
   return (object) => {
     if (object.kind === "Secret") dropLastApplied(object);
     if (!object.metadata.managedFields) return object;
@@ -45,13 +45,13 @@ export function trimmer(managerPrefix: string): <O extends KubeObject>(object: O
 }
 
 /** Returns an equal value that it has recently been given, if there is one. */
-function interner(): <T extends string | object>(value: T) => T {
+function interner(limit: number): <T extends string | object>(value: T) => T {
   const known = new Map<string, string | object>();
   return <T extends string | object>(value: T): T => {
     const key = typeof value === "string" ? value : JSON.stringify(value);
     const twin = known.get(key);
     if (typeof twin === typeof value) return twin as T;
-    if (known.size >= maxInterned) known.clear();
+    if (known.size >= limit) known.clear();
     known.set(key, value);
     return value;
   };

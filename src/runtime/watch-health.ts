@@ -13,6 +13,8 @@ export class WatchHealth {
   failure: string | undefined;
   /** Why the server will not let it work, until a person installs a CRD or grants a permission. */
   refusal: string | undefined;
+  /** Whether the refusal is that the server does not serve the kind. */
+  unserved = false;
   readonly #kind: KindInfo;
   readonly #log: Logger;
   #refusals = 0;
@@ -26,6 +28,7 @@ export class WatchHealth {
     const advice = hasCode(error, 403) ? `. Grant the operator list and watch on ${this.#kind.plural}.` : "";
     this.failure = `Cannot watch ${this.#kind.kind}: ${messageOf(error)}${advice}`;
     if (hasCode(error, 403, 404) && (++this.#refusals > toleratedRefusals || !this.synced)) this.refusal = this.failure;
+    this.unserved = hasCode(error, 404) && !this.synced;
     this.#log[this.refusal ? "error" : "warn"]({ kind: this.#kind.kind, retrying: true }, this.failure);
   }
 
@@ -33,5 +36,6 @@ export class WatchHealth {
     if (this.failure) this.#log.info({ kind: this.#kind.kind }, `Watching ${this.#kind.kind} again`);
     this.failure = this.refusal = undefined;
     this.#refusals = 0;
+    this.unserved = false;
   }
 }

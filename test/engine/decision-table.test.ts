@@ -301,3 +301,20 @@ describe.concurrent("an unplanned child", () => {
     t.expect(await s.names(ConfigMap)).toEqual(["a"]);
   });
 });
+
+test.concurrent("a parent that joins another's watch of a name misses no change", async (t) => {
+  const s = await run(t, maps());
+  await s.apply(ConfigMap, map("taken").body);
+  await s.set({ maps: { taken: "1" } }, "first");
+  await s.reason(Parent, "first", "ChildConflict");
+  await s.settled();
+  // The object changes after the second parent's pass has read it, and before that pass ends.
+  s.proxy.before({ subresource: "status", name: "p", times: 1 }, async () => {
+    const passes = s.passes("first");
+    await s.annotate(ConfigMap, "taken", { "trueup.dev/adopt": `${s.namespace}/p` });
+    await t.expect.poll(() => s.passes("first")).toBeGreaterThan(passes);
+  });
+  await s.set({ maps: { taken: "mine" } });
+  await s.isReady();
+  t.expect((await s.get(ConfigMap, "taken")).data.key).toBe("mine");
+});

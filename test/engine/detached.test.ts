@@ -359,3 +359,30 @@ describe.concurrent("deleting a parent", () => {
     t.expect([await s.names(ConfigMap), await s.names(Part)]).toEqual([[], []]);
   });
 });
+
+test.concurrent("a stuck detached child gets the owned children deleted, whatever the order", async (t) => {
+  const s = await run(t, {
+    children: {
+      data: one(ConfigMap, { retain: true }),
+      server: one(ConfigMap),
+      scratch: one(ConfigMap, { detached: true }),
+    },
+    build: () => ({ data: map("data"), server: map("server"), scratch: map("scratch") }),
+  });
+  await s.set();
+  await s.isReady();
+  await s.patch(ConfigMap, "scratch", { metadata: { finalizers: ["example.com/in-use"] } });
+  await s.delete(Parent, "p");
+  await s.shows("Deleting");
+  await s.settled();
+  t.expect(await s.names(ConfigMap)).not.toContain("server");
+});
+
+test.concurrent("a child is pruned although a sibling in another namespace is blocked", async (t) => {
+  const s = await across(t);
+  await s.apply(ConfigMap, { metadata: s.far("a") });
+  await s.set({ maps: { a: "1" } }).then(s.isReady);
+  await s.plan(["a"]);
+  await s.shows("ChildConflict");
+  t.expect(await s.names(ConfigMap)).toEqual([]);
+});

@@ -158,3 +158,20 @@ test("requested-at is echoed once the labels set with it have been acted on", as
   await s.until(Parent, "p", (p) => p.status.lastHandledReconcileAt === "t1");
   t.expect((await s.get(ConfigMap, "a")).data).toEqual({ team: "x" });
 });
+
+test.concurrent("own conditions agree with the final verdict", async (t) => {
+  const s = await run(t, {
+    children: {},
+    build: () => ({}),
+    polarity: { Degraded: "negative" },
+    status: ({ verdict }) => ({
+      conditions: [
+        { type: "Degraded", status: true },
+        { type: "Available", status: verdict.ready },
+      ],
+    }),
+  });
+  await s.set();
+  await s.shows("Degraded");
+  t.expect(typesOf(await s.parent())).toContain("Available=False");
+});

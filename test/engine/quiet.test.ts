@@ -1,7 +1,7 @@
 import { many, one } from "trueup";
 import { ConfigMap, Deployment, NetworkPolicy, Secret, Service, StatefulSet } from "trueup/kinds";
 import { describe, test } from "vitest";
-import { deployment, map, maps, run } from "./fixtures.js";
+import { deployment, map, maps, readyOf, run } from "./fixtures.js";
 import { Parent, Part } from "./resources.js";
 
 const single = (planned) => ({
@@ -184,4 +184,37 @@ describe.concurrent("promise 3, quiet", () => {
     t.expect((await s.isReady()).status.detail).toEqual({ name: "x", weight: 1 });
     t.expect(await s.writesDuring(() => s.start())).toEqual([]);
   });
+});
+
+test.concurrent("swapped init containers are repaired", async (t) => {
+  const init = [
+    { name: "restore", image: "a:1" },
+    { name: "migrate", image: "a:1" },
+  ];
+  const s = await run(t, {
+    children: { d: one(Deployment) },
+    build: () => ({ d: deployment("d", {}, { replicas: 0 }, { initContainers: init }) }),
+  });
+  await s.set();
+  await s.isReady();
+  const live = (await s.get(Deployment, "d")).spec.template.spec.initContainers;
+  await s.patch(Deployment, "d", { spec: { template: { spec: { initContainers: live.toReversed() } } } });
+  await s.until(Deployment, "d", (d) => d.status.observedGeneration === d.metadata.generation);
+  await s.settled();
+  t.expect([
+    readyOf(await s.parent()).status,
+    (await s.get(Deployment, "d")).spec.template.spec.initContainers.map((x) => x.name),
+  ]).toEqual(["True", ["restore", "migrate"]]);
+});
+
+test.concurrent("parents that read each other and publish progress come to rest", async (t) => {
+  const s = await run(t, {
+    reads: { peers: Parent },
+    children: {},
+    resolve: ({ read, progress }) => progress("Looking at the peers").then(() => read.peers.list()),
+    build: () => ({}),
+  });
+  await Promise.all([s.set({}, "a"), s.set({}, "b")]);
+  await s.settled();
+  t.expect(s.statuses()).toHaveLength(4);
 });

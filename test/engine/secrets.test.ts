@@ -1,5 +1,5 @@
 import { one } from "trueup";
-import { Event, Secret } from "trueup/kinds";
+import { Event, Job, Pod, Secret } from "trueup/kinds";
 import { assert, describe, test } from "vitest";
 import { run } from "./fixtures.js";
 import { Parent } from "./resources.js";
@@ -57,4 +57,50 @@ describe.concurrent("a Secret child", () => {
     await t.expect.poll(() => s.events(reason)).not.toEqual([]);
     t.expect(await everythingShown(s)).not.toMatch(new RegExp(`${value.slice(0, 9)}|${base64(value)}`));
   });
+});
+
+test.concurrent("a Secret value with & is masked when the server quotes it", async (t) => {
+  const s = await run(t, {
+    reads: { secrets: Secret },
+    children: { job: one(Job, { health: () => true }) },
+    resolve: ({ read }) => read.secrets.get("pw"),
+    build: ({ parent, inputs }) => ({
+      job: Job.plan({
+        metadata: { name: "j" },
+        spec: {
+          suspend: true,
+          template: {
+            spec: {
+              restartPolicy: "Never",
+              containers: [{ name: "c", image: parent.spec.image, env: [{ name: "PW", value: atob(inputs.data.pw) }] }],
+            },
+          },
+        },
+      }),
+    }),
+  });
+  await s.apply(Secret, { metadata: { name: "pw" }, stringData: { pw: "hunter2&correct<horse" } });
+  await s.set({ image: "a:1" });
+  await s.isReady();
+  await s.set({ image: "a:2" });
+  t.expect((await s.shows("ChildRejected")).message).not.toContain("hunter2");
+});
+
+test.concurrent("a rotated Secret's old value is not quoted when a Pod update is rejected", async (t) => {
+  const s = await run(t, {
+    reads: { secrets: Secret },
+    children: { pod: one(Pod, { health: () => true }) },
+    resolve: ({ read }) => read.secrets.get("pw"),
+    build: ({ inputs }) => ({
+      pod: Pod.plan({
+        metadata: { name: "j" },
+        spec: { containers: [{ name: "c", image: "a:1", env: [{ name: "PW", value: atob(inputs.data.pw) }] }] },
+      }),
+    }),
+  });
+  await s.apply(Secret, { metadata: { name: "pw" }, stringData: { pw: "firstpassword" } });
+  await s.set();
+  await s.isReady();
+  await s.apply(Secret, { metadata: { name: "pw" }, stringData: { pw: "secondpassword" } });
+  t.expect((await s.shows("ChildRejected")).message).not.toContain("firstpassword");
 });

@@ -3,7 +3,7 @@ import { childName, one } from "trueup";
 import { ConfigMap, Deployment, Job, PersistentVolumeClaim, Secret } from "trueup/kinds";
 import { holdPods } from "trueup/testing";
 import { describe, test } from "vitest";
-import { deployment, map, maps, parts, run } from "./fixtures.js";
+import { deployment, map, maps, operatorOf, parts, run } from "./fixtures.js";
 import { Parent, Part } from "./resources.js";
 
 const database = {
@@ -136,4 +136,31 @@ describe.concurrent("slot options", () => {
       "delete configmaps a",
     ]);
   });
+});
+
+test.concurrent("a retained child whose slot is no longer declared outlives the parent", async (t) => {
+  const s = await run(t, {
+    children: { volume: one(ConfigMap, { retain: true }) },
+    build: () => ({ volume: map("data") }),
+  });
+  await s.set();
+  await s.isReady();
+  await s.start(operatorOf({ children: { other: one(ConfigMap) }, build: () => ({ other: null }) }));
+  await s.says("is kept");
+  await s.delete(Parent, "p");
+  await s.gone(Parent, "p");
+  t.expect(await s.names(ConfigMap)).toContain("data");
+});
+
+test.concurrent("a replace slot keeps its child while the parent drains", async (t) => {
+  const s = await run(t, {
+    children: { pods: one(ConfigMap, { replace: true }) },
+    build: ({ draining }) => ({ pods: map("pods", { replicas: draining ? "0" : "3" }) }),
+    drained: ({ applied }) => !applied.pods.object,
+  });
+  await s.set();
+  await s.isReady();
+  await s.annotate(Parent, "p", { "trueup.dev/pending-deletion": new Date().toISOString() });
+  await s.settled();
+  t.expect(await s.names(ConfigMap)).toContain("pods");
 });

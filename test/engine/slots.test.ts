@@ -1,6 +1,7 @@
-import { controller, keep, many, one, operator, waiting } from "trueup";
+import { controller, defineResource, keep, many, one, operator, waiting } from "trueup";
 import { ConfigMap, Job } from "trueup/kinds";
 import { describe, test } from "vitest";
+import { z } from "zod";
 import { scenario } from "../support/scenario.js";
 import { map, outcomes, parts, readyOf, run, typesOf } from "./fixtures.js";
 import { Parent, Part, Tenant } from "./resources.js";
@@ -167,7 +168,7 @@ describe.concurrent("a mistake in a plan is terminal, and nothing is written", (
   });
 });
 
-test("a cluster-scoped parent owns children in any namespace", async (t) => {
+test("a cluster-scoped parent owns children in any namespace that is watched", async (t) => {
   const tenants = controller(Tenant, {
     children: { map: one(ConfigMap) },
     build: ({ parent }) => ({ map: map("a", undefined, parent.spec.namespace) }),
@@ -175,6 +176,8 @@ test("a cluster-scoped parent owns children in any namespace", async (t) => {
   const s = await scenario(t, operator({ name: "tenants", controllers: [tenants] }));
   await s.apply(Tenant, { metadata: { name: s.namespace }, spec: {} });
   t.expect((await s.reason(Tenant, s.namespace, "InvalidPlan")).message).toContain("no namespace");
+  await s.apply(Tenant, { metadata: { name: s.namespace }, spec: { namespace: "default" } });
+  t.expect((await s.reason(Tenant, s.namespace, "InvalidPlan")).message).toContain("does not watch that namespace");
   await s.apply(Tenant, { metadata: { name: s.namespace }, spec: { namespace: s.namespace } });
   await s.ready(Tenant, s.namespace);
   await s.delete(ConfigMap, "a");
@@ -224,3 +227,44 @@ describe.concurrent("a parent that is asked to drain", () => {
     await s.shows("Drained");
   });
 });
+
+test.concurrent("an old ConfigMap outlives a kept successor that mounts it", async (t) => {
+  const s = await run(t, {
+    children: { config: one(ConfigMap), server: one(ConfigMap, { after: ["config"] }) },
+    build: ({ parent: { spec } }) => ({
+      config: map(spec.config),
+      server: spec.paused ? keep : map("server", { mounts: spec.config }),
+    }),
+  });
+  await s.set({ config: "c1" });
+  await s.isReady();
+  await s.set({ config: "c2", paused: true });
+  await s.until(ConfigMap, "c2");
+  await s.settled();
+  t.expect(await s.names(ConfigMap)).toContain("c1");
+});
+
+test.concurrent("a null slot of a kind that is not installed does not stop the others", async (t) => {
+  const Monitor = defineResource({ apiVersion: "absent.test.trueup.dev/v1", kind: "Monitor", spec: z.object({}) });
+  const s = await run(t, {
+    children: { m: one(ConfigMap), monitor: one(Monitor) },
+    build: () => ({ m: map("m"), monitor: null }),
+  });
+  await s.set();
+  const p = await s.until(Parent, "p", (p) => readyOf(p).reason !== "Pending");
+  t.expect([readyOf(p).message, await s.names(ConfigMap)]).toEqual(["All children are ready", ["m"]]);
+});
+
+test.concurrent.for(["resolve", "validate", "build"])(
+  "a wait that %s returns stops the pass as a thrown one does",
+  async (stage, t) => {
+    const s = await run(t, {
+      children: { map: one(ConfigMap) },
+      build: () => ({ map: map("a") }),
+      [stage]: () => waiting("Off", "off"),
+    });
+    await s.set();
+    await s.shows("Off");
+    t.expect(s.childWrites()).toEqual([]);
+  },
+);

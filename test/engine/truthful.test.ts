@@ -168,3 +168,34 @@ describe.concurrent("promise 4, never steals", () => {
     t.expect(await s.get(ConfigMap, "a")).toEqual(freed);
   });
 });
+
+test.concurrent("health is not asked before a new Deployment was observed", async (t) => {
+  const asked = [];
+  const s = await run(t, {
+    children: {
+      server: one(Deployment, {
+        health: (d) => (asked.push(d.status?.observedGeneration), !d.status?.unavailableReplicas),
+      }),
+    },
+    build: () => ({ server: deployment("web", {}, {}, { schedulingGates: [{ name: "never" }] }) }),
+  });
+  await s.set();
+  await s.until(Deployment, "web", (d) => d.status?.observedGeneration);
+  await s.settled();
+  t.expect({ asked: asked[0], first: readyOf(s.statuses()[0]).status }).toEqual({ asked: 1, first: "False" });
+});
+
+test.concurrent("a draining parent does not call a child absent that only lost its label", async (t) => {
+  const s = await run(t, {
+    children: { pods: one(ConfigMap) },
+    build: ({ draining }) => ({ pods: map("pods", { replicas: draining ? "0" : "3" }) }),
+  });
+  await s.set();
+  await s.isReady();
+  await s.stop();
+  await s.patch(ConfigMap, "pods", { metadata: { labels: null } });
+  await s.annotate(Parent, "p", { "trueup.dev/pending-deletion": new Date().toISOString() });
+  await s.start();
+  await s.shows("Drained");
+  t.expect((await s.get(ConfigMap, "pods")).data.replicas).toBe("0");
+});
