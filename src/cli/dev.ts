@@ -1,11 +1,12 @@
 import { Command, InvalidArgumentError } from "commander";
 import type { DevFlags } from "./dev-session.js";
+import { parseDuration } from "./duration.js";
 import { logLevelOption } from "./run.js";
 
-function seconds(value: string): number {
-  const number = Number(value.replace(/s$/, ""));
-  if (!(number > 0 && number <= 86_400)) throw new InvalidArgumentError("Give seconds, above 0 and up to 86400.");
-  return number;
+function parseTimeout(typed: string): number {
+  const seconds = parseDuration(typed);
+  if (seconds === 0) throw new InvalidArgumentError("It must be above 0.");
+  return seconds;
 }
 
 export function devCommand(): Command {
@@ -22,7 +23,7 @@ export function devCommand(): Command {
       (file: string, earlier?: string[]) => [...(earlier ?? []), file],
     )
     .option("--exit", "stop after the last file; exit 1 if one did not become Ready")
-    .option("--timeout <seconds>", "how long each file has to become Ready", seconds, 60)
+    .option("--timeout <duration>", "how long each file has to become Ready, such as 90s or 5m", parseTimeout, 60)
     .addOption(logLevelOption().default("warn"))
     .addHelpText("after", "\nExample:\n  trueup dev operator.ts --apply sample.yaml")
     .action(async (file: string, flags: DevFlags) => (await import("./dev-session.js")).dev(file, flags));

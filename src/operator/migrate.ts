@@ -73,7 +73,7 @@ async function repointOwners(run: Run, resources: readonly Resource[]): Promise<
   for (const found of searched) {
     // A patch in the preferred version would leave an entry of that version in managedFields.
     const kind = resources.find((resource) => groupKind(resource) === groupKind(found)) ?? found;
-    const stale = await select(run, kind, true, edit);
+    const stale = await select(run, kind, edit, { metadataOnly: true, mayHaveGone: true });
     if (stale.length > 0) await patchAll(run, kind, stale, edit, `Owner references of ${groupKind(kind)}`);
   }
 }
@@ -87,7 +87,8 @@ async function rewriteObjects(run: Run, resource: Resource, crd: CustomResourceD
   };
   const needsEdit = ({ metadata }: KubeObject): unknown =>
     mayBeOld || metadata.managedFields?.some(({ apiVersion }) => apiVersion !== resource.apiVersion);
-  const objects = await select(run, resource, false, needsEdit);
+  // A version that is not served also answers 404, and its objects must not pass for rewritten.
+  const objects = await select(run, resource, needsEdit, { metadataOnly: false, mayHaveGone: false });
   await patchAll(run, resource, objects, edit, `Objects of ${groupKind(resource)}`);
 }
 
@@ -95,15 +96,15 @@ async function rewriteObjects(run: Run, resource: Resource, crd: CustomResourceD
 async function select(
   { client, problems }: Run,
   kind: Kind,
-  metadataOnly: boolean,
   test: (object: KubeObject) => unknown,
+  { metadataOnly, mayHaveGone }: { metadataOnly: boolean; mayHaveGone: boolean },
 ): Promise<KubeObject[]> {
   const selected: KubeObject[] = [];
   try {
     for await (const { items } of client.pages(kind, { metadataOnly })) selected.push(...items.filter(test));
   } catch (error) {
     // A kind that has gone since discovery has no objects.
-    if (!hasCode(error, 404)) problems.push(messageOf(error));
+    if (!mayHaveGone || !hasCode(error, 404)) problems.push(messageOf(error));
   }
   return selected;
 }

@@ -12,6 +12,7 @@ import { messageOf } from "../runtime/log.js";
 import type { Controller, Runtime } from "../runtime/runtime.js";
 import type { Operator } from "./operator.js";
 import { openRuntime, selectControllers, type StartOptions } from "./start.js";
+import { routedCrd } from "./webhooks/configuration.js";
 
 /** How a CRD of this version stands to the installed one. `unknown`: the caller may not look. */
 export type CrdPreview = { resource: Resource } & (
@@ -75,11 +76,15 @@ function isDeclarative(controller: Controller): controller is DeclarativeControl
 
 /** A dry run, since only the server knows its defaults, and whether it would allow the change. */
 async function previewCrd(client: Client, resource: Resource): Promise<CrdPreview> {
-  const crd = resource.crd as CustomResourceDefinition;
   try {
-    const before = (await client.find(CustomResourceDefinition, crd.metadata))?.spec;
+    const before = (await client.find(CustomResourceDefinition, resource.crd.metadata))?.spec;
     if (!before) return { resource, state: "missing" };
+    // The server wants an address for conversion, which a dry run never calls. The real one depends on the installation.
+    const installed = before.conversion?.webhook?.clientConfig;
+    const standIn = { service: { namespace: "default", name: "not-installed" } };
+    const crd = (installed ? resource.crd : routedCrd(resource, () => standIn)) as CustomResourceDefinition;
     const { spec: after } = await client.apply(CustomResourceDefinition, crd, { dryRun: true });
+    if (!installed) delete after.conversion?.webhook?.clientConfig;
     return isDeepStrictEqual(before, after)
       ? { resource, state: "same" }
       : { resource, state: "differs", before, after };

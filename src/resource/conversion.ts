@@ -1,7 +1,8 @@
+import type { z } from "zod";
 import { groupOf } from "../kinds/kind.js";
 import type { KubeObject } from "../kinds/object.js";
 import { isFields } from "./json-tree.js";
-import { keptIn, lostFields, restoreFields, withKept } from "./kept-fields.js";
+import { type KeptField, keptIn, lostFields, restoreFields, withKept, withoutCulprits } from "./kept-fields.js";
 import { convertPartial } from "./partial-conversion.js";
 import { isLifecycleField } from "./status-schema.js";
 import { storedForm } from "./stored-form.js";
@@ -60,12 +61,8 @@ function step(object: VersionedObject, from: Version, to: Version): VersionedObj
   if (object.status) result.status = convertStatus(object.status, from, to);
   if (!object.spec) return result;
 
-  const defaulted = (spec: Fields, { schemas }: Version): Fields => storedForm(schemas.spec, spec) as Fields;
   const { annotations = {} } = object.metadata;
-  const plain = convertSection("spec", object.spec, from, to);
-  const restored = restoreFields(to.schemas.spec, plain, defaulted(plain, to), keptIn(annotations, to.name));
-  // The API server does not validate what a conversion returns.
-  const spec = restored === plain || faultsOf(restored, to) <= faultsOf(plain, to) ? restored : plain;
+  const spec = restoreValid(convertSection("spec", object.spec, from, to), keptIn(annotations, to.name), to);
   const returned = convertSection("spec", defaulted(spec, to), to, from);
   const lost = lostFields(from.name, defaulted(object.spec, from), defaulted(returned, from));
   return {
@@ -77,9 +74,34 @@ function step(object: VersionedObject, from: Version, to: Version): VersionedObj
   };
 }
 
-/** Refinements apart, which a stored object may well break. */
-function faultsOf(spec: Fields, version: Version): number {
-  return version.zod.spec?.safeParse(spec).error?.issues.filter(({ code }) => code !== "custom").length ?? 0;
+function defaulted(spec: Fields, { schemas }: Version): Fields {
+  return storedForm(schemas.spec, spec) as Fields;
+}
+
+/** The API server does not validate what a conversion returns, so a kept field that breaks the schema is left out. */
+function restoreValid(plain: Fields, kept: KeptField[], to: Version): Fields {
+  if (kept.length === 0) return plain;
+  const known = faultsOf(plain, to);
+  const knownPaths = new Set(known.map((path) => JSON.stringify(path)));
+  for (let rest = kept; rest.length > 0;) {
+    const restored = restoreFields(to.schemas.spec, plain, defaulted(plain, to), rest);
+    const faults = faultsOf(restored, to);
+    if (faults.length <= known.length) return restored;
+    const added = faults.filter((path) => !knownPaths.has(JSON.stringify(path)));
+    rest = withoutCulprits(rest, added);
+  }
+  return plain;
+}
+
+function faultsOf(spec: Fields, version: Version): PropertyKey[][] {
+  const issues = version.zod.spec?.safeParse(spec).error?.issues ?? [];
+  return issues.filter(isRefusedByServer).map(({ path }) => path);
+}
+
+/** A stored object may well fail the checks that a CRD cannot hold. Unknown fields are pruned. */
+function isRefusedByServer(issue: z.core.$ZodIssue): boolean {
+  if (issue.code === "invalid_format") return !["url", "jwt"].includes(issue.format);
+  return !["custom", "invalid_key", "unrecognized_keys"].includes(issue.code);
 }
 
 function convertStatus(status: Fields, from: Version, to: Version): Fields {

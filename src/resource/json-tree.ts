@@ -27,6 +27,17 @@ export function withValueAt(root: unknown, [key, ...rest]: Path, value: unknown)
   return fields;
 }
 
+/** As `withValueAt`, but in place, and only through objects. */
+export function setValueAt(root: Fields, [key, ...rest]: readonly string[], value: unknown): void {
+  if (key === undefined) return;
+  const below = valueAt(root, key);
+  const inner = rest.length === 0 ? value : isFields(below) ? below : {};
+  if (inner === undefined) delete root[key];
+  // An assignment would take the key `__proto__` for the prototype.
+  else Object.defineProperty(root, key, { value: inner, enumerable: true, writable: true, configurable: true });
+  if (rest.length > 0) setValueAt(inner as Fields, rest, value);
+}
+
 export function schemaAt(root: OpenApiSchema | undefined, ...path: Path): OpenApiSchema | undefined {
   return path.reduce((schema, key) => {
     if (typeof key === "number") return schema?.items;

@@ -1,12 +1,14 @@
 // What a conversion cannot carry in the spec travels in annotations, and is put back on the way home.
 // Stored format: the annotations' names and values live in users' clusters.
 import { isDeepStrictEqual } from "node:util";
-import { isFields, schemaAt, valueAt, withValueAt } from "./json-tree.js";
+import { isFields, schemaAt, setValueAt, valueAt } from "./json-tree.js";
 import { childName } from "./names.js";
 import type { OpenApiSchema } from "./openapi-schema.js";
 import type { Fields } from "./versions.js";
 
 const prefix = "conversion.trueup.dev/";
+/** The API server's limit on annotations. It converts a write before it checks that. */
+const maxKibibytes = 256;
 
 export interface KeptField {
   /** The version that has the field. */
@@ -34,7 +36,8 @@ export function lostFields(version: string, spec: Fields, returned: Fields): Kep
 
 /** `defaulted` is `spec` with its defaults, as `lostFields` saw it. */
 export function restoreFields(schema: OpenApiSchema, spec: Fields, defaulted: Fields, kept: KeptField[]): Fields {
-  let result: unknown = spec;
+  // Changed in place, since a copy for each field would take quadratic time in a large map.
+  const result = structuredClone(spec);
   for (const { path, value, seen, depth } of kept) {
     if (!isFields(valueAt(defaulted, ...path.slice(0, depth)))) continue;
     const now = valueAt(defaulted, ...path);
@@ -43,10 +46,10 @@ export function restoreFields(schema: OpenApiSchema, spec: Fields, defaulted: Fi
     // An object that only a default supplies must come with its other fields.
     const gap = path.findIndex((_, index) => valueAt(result, ...path.slice(0, index + 1)) === undefined);
     const supplied = path.slice(0, gap + 1);
-    if (gap >= 0) result = withValueAt(result, supplied, valueAt(defaulted, ...supplied));
-    result = withValueAt(result, path, restored);
+    if (gap >= 0) setValueAt(result, supplied, structuredClone(valueAt(defaulted, ...supplied)));
+    setValueAt(result, path, structuredClone(restored));
   }
-  return result as Fields;
+  return result;
 }
 
 /** A three-way merge of `value` and `now`, which both descend from `seen`. */
@@ -62,20 +65,47 @@ function merge(schema: OpenApiSchema | undefined, value: unknown, seen: unknown,
   if (!Array.isArray(value) || !Array.isArray(seen) || !Array.isArray(now) || value.length !== seen.length) return now;
   // By position, an item that replaces another would inherit its fields.
   const keys = schema?.["x-kubernetes-list-map-keys"];
-  const identity = (item: unknown): unknown => keys?.map((key) => valueAt(item, key)) ?? item;
-  const unmatched = new Set(seen.keys());
+  const identity = (item: unknown): string => JSON.stringify(keys?.map((key) => valueAt(item, key)) ?? item, sortKeys);
+  const unmatched = new Map<string, number[]>();
+  for (let index = seen.length - 1; index >= 0; index--) {
+    const id = identity(seen[index]);
+    const indexes = unmatched.get(id) ?? [];
+    indexes.push(index);
+    unmatched.set(id, indexes);
+  }
   return now.map((item: unknown) => {
-    const index = [...unmatched].find((at) => isDeepStrictEqual(identity(seen[at]), identity(item)));
-    if (index === undefined) return item;
-    unmatched.delete(index);
-    return merge(schema?.items, value[index], seen[index], item);
+    const index = unmatched.get(identity(item))?.pop();
+    return index === undefined ? item : merge(schema?.items, value[index], seen[index], item);
   });
 }
 
+function sortKeys(_key: string, value: unknown): unknown {
+  return isFields(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+}
+
+/** Always fewer fields: without those at the faults or, where a fault is a gap, those in the object around it. */
+export function withoutCulprits(kept: KeptField[], faults: PropertyKey[][]): KeptField[] {
+  // A list is kept as one field.
+  const upToList = (path: PropertyKey[]): PropertyKey[] => {
+    const item = path.findIndex((key) => typeof key === "number");
+    return item < 0 ? path : path.slice(0, item);
+  };
+  const places = [...new Map(faults.map(upToList).map((path) => [JSON.stringify(path), path])).values()];
+  if (kept.length === 0 || places.length === 0) return [];
+  const rest = kept.filter(({ path }) =>
+    places.every((place) => place.some((key, at) => at < path.length && key !== path[at])),
+  );
+  const parents = places.map((place) => place.slice(0, -1));
+  return rest.length < kept.length ? rest : withoutCulprits(kept, parents);
+}
+
 export function keptIn(annotations: Record<string, string>, version: string): KeptField[] {
-  return Object.entries(annotations)
-    .flatMap(([name, text]) => parse(name, text) ?? [])
-    .filter((field) => field.version === version);
+  const entries = Object.entries(annotations).filter(([name]) => name.startsWith(prefix));
+  if (entries.reduce((size, [name, text]) => size + name.length + text.length, 0) > maxKibibytes * 1024) {
+    throw new Error(`its annotations under ${prefix} take more than ${maxKibibytes} KiB`);
+  }
+  const kept = entries.flatMap(([name, text]) => parse(name, text) ?? []).filter((field) => field.version === version);
+  return [...new Map(kept.map((field) => [JSON.stringify(field.path), field])).values()];
 }
 
 /**

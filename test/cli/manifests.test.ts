@@ -77,7 +77,7 @@ describe("the command line", () => {
     [["manifest"], "Did you mean manifests?"],
     [["manifests", "operator.ts", "--only", "pods"], "Allowed choices are crds"],
     [["run", "operator.ts", "--namespace", ""], "A name is empty"],
-    [["dev", "operator.ts", "--timeout", "soon"], "Give seconds"],
+    [["dev", "operator.ts", "--timeout", "soon"], "90s, 5m"],
   ])("exits 2 for %j", async ([args, message], { expect }) => {
     expect(await trueup(args)).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
   });

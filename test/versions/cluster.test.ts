@@ -18,6 +18,7 @@ import { createAuthority } from "../../src/operator/certificate.js";
 import { installationOf } from "../../src/operator/manifests/installation.js";
 import { manifestsOf } from "../../src/operator/manifests/parts.js";
 import { migrate } from "../../src/operator/migrate.js";
+import { previewOperator } from "../../src/operator/preview.js";
 import { admissionWebhook, routedCrd } from "../../src/operator/webhooks/configuration.js";
 import { freePort } from "../../src/testing/components.js";
 import { start, trueup } from "../support/cluster.js";
@@ -248,6 +249,32 @@ test("the example goes from v1alpha1 to v1, and drops v1alpha1, without touching
 
   await s.delete(Cache, "sessions");
   await Promise.all([s.gone(ConfigMap, "sessions"), s.gone(Secret, "foreign"), s.gone(Deployment, "foreign")]);
+});
+
+test("a plan shows the CRD that first has several versions, and finds no change in one that has them", async () => {
+  const Bridge = defineResource({ ...gateway, kind: "Bridge" });
+  const First = defineResource({ ...gateway, kind: "Bridge", versions: {} });
+  await client.apply(CustomResourceDefinition, First.crd);
+  const next = operator({ name: "bridges", controllers: [], resources: [Bridge, Gateway] });
+  const { crds } = await previewOperator(next, { kubeconfig });
+  expect(crds.map(({ state }) => state)).toEqual(["differs", "same"]);
+  expect(crds[0].after.versions.map(({ name }) => name)).toEqual(["v2", "v1"]);
+  expect(crds[0].after.conversion).toEqual({ strategy: "Webhook", webhook: { conversionReviewVersions: ["v1"] } });
+});
+
+test("migrate leaves storedVersions alone while it cannot list the stored version", async () => {
+  const [Old, New] = ["v1", "v2"].map((version) =>
+    defineResource({ apiVersion: `versions.trueup.dev/${version}`, kind: "Vault", spec: z.object({}) }),
+  );
+  await client.apply(CustomResourceDefinition, Old.crd);
+  await expect.poll(() => apply(Old, "old", {})).toBeDefined();
+  const versions = [
+    { ...Old.crd.spec.versions[0], storage: false },
+    { ...New.crd.spec.versions[0], served: false },
+  ];
+  await client.apply(CustomResourceDefinition, { ...New.crd, spec: { ...New.crd.spec, versions } });
+  await expect(migrate(client, [New], () => {})).rejects.toThrow("does not serve versions.trueup.dev/v2");
+  expect(await storedVersions(New)).toEqual(["v1", "v2"]);
 });
 
 test("the server accepts the manifests' Service, configuration, CRD and Deployment", async () => {

@@ -95,6 +95,66 @@ test("an annotation that is malformed, or holds what the schema refuses, puts no
   }
 });
 
+const onlySize = { spec: z.object({ size: z.int() }), toStored: (spec) => spec, fromStored: ({ size }) => ({ size }) };
+const Store = defineResource({
+  apiVersion: "a.b/v2",
+  kind: "Store",
+  spec: z.object({
+    size: z.int(),
+    copies: z.int().max(5).optional(),
+    backup: z
+      .object({ bucket: z.string().max(9), url: z.url().optional(), days: z.int().max(9).optional() })
+      .optional(),
+    class: z.string().optional(),
+  }),
+  versions: { v1: onlySize },
+});
+const store = (spec) => ({ apiVersion: "a.b/v2", kind: "Store", metadata: { name: "s" }, spec });
+
+test.for([
+  ["a bound", { copies: 7, backup: { bucket: "b" } }, { backup: { bucket: "b" } }],
+  ["an inner bound", { backup: { bucket: "b", days: 30 } }, { backup: { bucket: "b" } }],
+  ["a required field's bound", { copies: 2, backup: { bucket: "far-too-long", days: 3 } }, { copies: 2 }],
+  ["a check that the server lacks", { backup: { bucket: "b", url: "x" } }, { backup: { bucket: "b", url: "x" } }],
+])("a stored value that breaks %s does not cost the other kept fields", ([, given, expected]) => {
+  const others = { size: 1, class: "fast" };
+  const old = Store.conversion.convert(store({ ...others, ...given }), "a.b/v1");
+  expect(Store.conversion.convert(old, "a.b/v2").spec).toEqual({ ...others, ...expected });
+});
+
+test("the keys of a map are kept as text, whatever they are", () => {
+  const spec = z.object({ size: z.int(), users: z.record(z.string(), z.object({ role: z.string() })).optional() });
+  const Team = defineResource({ apiVersion: "a.b/v2", kind: "Team", spec, versions: { v1: onlySize } });
+  const given = JSON.parse('{"size":1,"users":{"__proto__":{"role":"a"},"constructor":{"role":"b"}}}');
+  const back = Team.conversion.convert(Team.conversion.convert(store(given), "a.b/v1"), "a.b/v2");
+  expect(JSON.stringify(back.spec)).toBe(JSON.stringify(given));
+  expect({}.role).toBeUndefined();
+});
+
+test("the annotations keep their stored format", () => {
+  const { metadata } = Store.conversion.convert(store({ size: 1, backup: { bucket: "b" } }), "a.b/v1");
+  expect(Object.entries(metadata.annotations)).toEqual([
+    [
+      expect.stringMatching(/^conversion\.trueup\.dev\/v2-backup-bucket-[0-9a-f]{10}$/),
+      '{"version":"v2","path":["backup","bucket"],"value":"b","depth":0}',
+    ],
+  ]);
+});
+
+test("kept fields follow the items of a long list that is reordered, and too many are refused", () => {
+  const oldOf = (length) => {
+    const routes = Array.from({ length }, (_, weight) => {
+      const name = String(weight).replaceAll(/\d/g, (digit) => "abcdefghij"[digit]);
+      return { name, to: "t", weight };
+    });
+    return [routes, conversion.convert(stored({ listen: { host: "a", port: 80 }, routes }), OldGateway.apiVersion)];
+  };
+  const [routes, old] = oldOf(3000);
+  old.spec.paths.reverse();
+  expect(conversion.convert(old, Gateway.apiVersion).spec.routes).toEqual(routes.toReversed());
+  expect(() => conversion.convert(oldOf(6000)[1], Gateway.apiVersion)).toThrow("take more than 256 KiB");
+});
+
 test.for([
   [{ v2: v1 }, "versions.v2 is the stored version"],
   [{ "a.b/v1": v1 }, "takes names without the group"],

@@ -79,6 +79,17 @@ describe.concurrent("the webhook server", () => {
     expect(await post("/admit", admission())).toEqual({ uid: "1", allowed: true });
   });
 
+  // It keeps the event loop busy, which would run down the other tests' deadlines.
+  test.sequential("stops at the first fault of a review that has millions", async (context) => {
+    const { post } = await serve(context);
+    const review = conversion("v1");
+    const withObjects = (objects) => ({ ...review, request: { ...review.request, objects } });
+    const many = await post("/convert", JSON.stringify(withObjects([0])).replace("[0", `[${"0,".repeat(8e6)}0`));
+    context.expect(many).toMatch(/^400 .*body\.request\.objects\[0\]: /);
+    const annotated = { ...object, metadata: { name: "g", annotations: { a: 1, b: 2 } } };
+    context.expect(await post("/convert", withObjects([annotated]))).toMatch(/annotations: expected a map of strings$/);
+  });
+
   test("gives up on a body that does not end, and on a check that does not", async (context) => {
     const { post } = await serve(context, { admit: () => new Promise(() => {}) });
     const [slow, stuck] = await Promise.all([post("/admit", "{", { end: false }), post("/admit", admission())]);

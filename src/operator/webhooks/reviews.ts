@@ -2,6 +2,7 @@ import { z } from "zod";
 import { groupKind, groupOf } from "../../kinds/kind.js";
 import type { Refusal } from "../../resource/admission.js";
 import type { VersionedObject } from "../../resource/conversion.js";
+import { isFields } from "../../resource/json-tree.js";
 import type { Resource } from "../../resource/resource.js";
 import { fieldPath } from "../../resource/schema-error.js";
 import { withDeadline } from "../../runtime/concurrency.js";
@@ -27,11 +28,18 @@ export interface Reviewer {
 
 const maxRefusals = 20;
 
+// Zod reports every bad item of a list or record, and a body can hold enough of them to exhaust the heap. So these
+// schemas look into neither.
+const annotations = z.custom<Record<string, string>>(
+  (value) => isFields(value) && Object.values(value).every((text) => typeof text === "string"),
+  "expected a map of strings",
+);
+const list = z.custom<unknown[]>((value) => Array.isArray(value), "expected a list");
 const fields = z.looseObject({}).optional();
 const kubeObject = z.looseObject({
   apiVersion: z.string(),
   kind: z.string(),
-  metadata: z.looseObject({ annotations: z.record(z.string(), z.string()).optional() }).default({}),
+  metadata: z.looseObject({ annotations: annotations.optional() }).default({}),
   // An apply that cuts every field of a section leaves null.
   spec: fields.nullable(),
   status: fields.nullable(),
@@ -40,7 +48,7 @@ const kubeObject = z.looseObject({
 const conversionReview = z.object({
   apiVersion: z.literal("apiextensions.k8s.io/v1"),
   kind: z.literal("ConversionReview"),
-  request: z.object({ uid: z.string(), desiredAPIVersion: z.string(), objects: z.array(kubeObject) }),
+  request: z.object({ uid: z.string(), desiredAPIVersion: z.string(), objects: list }),
 });
 
 const admissionReview = z.object({
@@ -54,18 +62,21 @@ const admissionReview = z.object({
   }),
 });
 
-function parse<Review>(schema: z.ZodType<Review>, name: string, body: unknown): Review {
-  const result = schema.safeParse(body);
+function parse<Review>(schema: z.ZodType<Review>, name: string, value: unknown, ...at: PropertyKey[]): Review {
+  const result = schema.safeParse(value);
   if (result.success) return result.data;
   const { path = [], message } = result.error.issues[0] ?? {};
-  throw new BadRequest(400, `The body is not ${name}: ${fieldPath("body", ...path)}: ${message}`);
+  throw new BadRequest(400, `The body is not ${name}: ${fieldPath("body", ...at, ...path)}: ${message}`);
 }
 
 export function reviewConversion(body: unknown, { resources, log }: Reviewer): object {
   const { request, ...type } = parse(conversionReview, "a ConversionReview", body);
   const { uid, desiredAPIVersion } = request;
+  const objects = request.objects.map((each, at) =>
+    parse(kubeObject, "a ConversionReview", each, "request", "objects", at),
+  );
   const convertedObjects: VersionedObject[] = [];
-  for (const object of request.objects as unknown as VersionedObject[]) {
+  for (const object of objects as unknown as VersionedObject[]) {
     try {
       const conversion = resources.find((each) => groupKind(each) === groupKind(object))?.conversion;
       if (!conversion) throw new Error(`the operator has no versions of ${groupKind(object)}`);
