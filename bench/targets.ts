@@ -25,7 +25,8 @@ export function targetsOf(results: Results): Target[] {
   const { parents, children } = results.settings;
   const least = { create: children + 1, change: 2, restart: 0, idle: 0 };
   const writes = (["create", "change", "restart", "idle"] as const).flatMap((phase) => {
-    const perParent = (results[phase]?.trueup?.writes ?? NaN) / parents;
+    // The worst round: one surplus write is a miss.
+    const perParent = (results[phase]?.trueup?.spread.writes?.[1] ?? NaN) / parents;
     return target(`${phase}: writes per parent`, perParent, "exactly", least[phase]);
   });
   const costs = (["create", "change"] as const).flatMap((phase) => {

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { Command, Option } from "commander";
 import { certificateFolder, webhookPort } from "../operator/webhooks/configuration.js";
 import type { LogLevel } from "../runtime/log.js";
@@ -53,6 +54,9 @@ export function runCommand(): Command {
 }
 
 async function run(file: string, { namespace, ...flags }: RunFlags): Promise<void> {
+  // Left alone, V8 lets the heap grow to four times what is live, and an operator's heap is mostly its cache.
+  if (!process.execArgv.some((flag) => /^--heap.growing.percent/.test(flag)))
+    setFlagsFromString("--heap-growing-percent=40");
   const signalled = shutdownSignal().then(() => undefined);
   const starting = import("./load-operator.js")
     .then(({ loadOperator }) => loadOperator(file))

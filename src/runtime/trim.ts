@@ -1,5 +1,6 @@
 import type { FieldSet, KubeObject, ManagedFieldsEntry, ObjectMeta } from "../kinds/object.js";
 import { annotations } from "../resource/stored-format.js";
+import { recentInterner, weakInterner } from "./interning.js";
 
 // Under a symbol, the excerpt of managedFields is never sent back to the server, where it would replace the whole.
 const ownership = Symbol("ownership");
@@ -24,9 +25,9 @@ export function trimToLabels<O extends KubeObject>(object: O): O {
  * for a child, the sum of the others. Parts that objects have in common, as siblings do, are held once.
  */
 export function trimmer(managerPrefix: string): <O extends KubeObject>(object: O) => O {
-  const shape = interner(1000);
+  const shape = weakInterner<ManagedFieldsEntry[]>();
   // Siblings arrive close together, so a short memory is enough.
-  const part = interner(128);
+  const part = recentInterner(128);
   return (object) => {
     if (object.kind === "Secret") dropLastApplied(object);
     if (!object.metadata.managedFields) return object;
@@ -41,19 +42,6 @@ export function trimmer(managerPrefix: string): <O extends KubeObject>(object: O
       metadata.annotations[annotations.parent] &&= part(metadata.annotations[annotations.parent] ?? "");
     object.metadata = metadata;
     return object;
-  };
-}
-
-/** Returns an equal value that it has recently been given, if there is one. */
-function interner(limit: number): <T extends string | object>(value: T) => T {
-  const known = new Map<string, string | object>();
-  return <T extends string | object>(value: T): T => {
-    const key = typeof value === "string" ? value : JSON.stringify(value);
-    const twin = known.get(key);
-    if (typeof twin === typeof value) return twin as T;
-    if (known.size >= limit) known.clear();
-    known.set(key, value);
-    return value;
   };
 }
 

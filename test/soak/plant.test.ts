@@ -1,12 +1,9 @@
-import { readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { writeHeapSnapshot } from "node:v8";
 import { ConfigMap, Secret } from "trueup/kinds";
 import { expect, test } from "vitest";
 import { insideOf } from "../../src/operator/start.js";
 import { scenario } from "../support/scenario.js";
 import { everything } from "./hand-edits.js";
+import { growthOf, measureHeap } from "./heap.js";
 import { plantOperator, Registry } from "./plant-operator.js";
 import { exempt, plantWorld } from "./plant-world.js";
 import { randomRun, seed, soaking } from "./random-run.js";
@@ -14,21 +11,6 @@ import { Cell, Plant } from "./resources.js";
 
 const steps = Number(process.env.STEPS ?? (soaking ? 10_000 : 200));
 const timeout = 120_000 + steps * 400;
-
-/** The KiB of live data. What V8's compilers keep grows for many minutes, and would drown a slow leak. */
-function measureHeap() {
-  const file = writeHeapSnapshot(join(tmpdir(), `trueup-soak-${process.pid}.heapsnapshot`));
-  const { snapshot, nodes } = JSON.parse(readFileSync(file, "utf8"));
-  rmSync(file);
-  const { node_fields: fields, node_types: types } = snapshot.meta;
-  const [type, size] = [fields.indexOf("type"), fields.indexOf("self_size")];
-  let bytes = 0;
-  for (let at = 0; at < nodes.length; at += fields.length) {
-    if (!["code", "hidden", "object shape", "native"].includes(types[type][nodes[at + type]]))
-      bytes += nodes[at + size];
-  }
-  return Math.round(bytes / 1024);
-}
 
 test(`${steps} random steps over every kind of slot bring no false Ready and no leak`, { timeout }, async (context) => {
   const registry = new Registry();
@@ -70,7 +52,7 @@ test(`${steps} random steps over every kind of slot bring no false Ready and no 
   if (!soaking) return;
   const seconds = Math.round((performance.now() - began) / 1000);
   console.log(
-    `Seed ${seed}: ${steps} steps in ${seconds} s, ${JSON.stringify(counts)}; heap in KiB: ${heap.join(", ")}`,
+    `Seed ${seed}: ${steps} steps in ${seconds} s, ${JSON.stringify(counts)}; heap in KiB: ${heap.map(({ kib }) => kib).join(", ")}\n${growthOf(...heap)}`,
   );
-  expect(heap[1] - heap[0], `Heap growth in KiB with seed ${seed}`).toBeLessThan(256);
+  expect(heap[1].kib - heap[0].kib, `Heap growth in KiB with seed ${seed}`).toBeLessThan(256);
 });
