@@ -56,7 +56,9 @@ test.concurrent("an external that is planned again while being deleted is not Re
   const s = await run(t, {
     children: {
       db: things(world, {
-        delete: async ({ identity }) => void (world.has(identity.name) && world.set(identity.name, "doomed")),
+        delete: async ({ identity }) => {
+          if (world.has(identity.name)) world.set(identity.name, "doomed");
+        },
       }),
     },
     build: ({ parent: { spec } }) => ({ db: spec.on ? { identity: { name: "x" } } : null }),

@@ -42,10 +42,10 @@ async function finds({ expect }, s, type, ...patterns) {
 }
 
 describe.concurrent("the auditor is silent on", () => {
-  for (const [name, tested] of [
-    ["a careful plain controller", byHand(careful)],
-    ["a declarative controller", declared()],
-  ]) {
+  for (const [name, tested] of Object.entries({
+    "a careful plain controller": byHand(careful),
+    "a declarative controller": declared(),
+  })) {
     test(`${name}, through an edit, a child's failure, its deletion and a restart`, async (context) => {
       const s = await beginReady(context, tested);
       await s.patch(Crate, "crate", { spec: { text: "b" } });
