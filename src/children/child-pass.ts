@@ -51,8 +51,11 @@ export interface ChildPass {
   reads(live: boolean): ReadSource;
   /** Resolves once the parent carries the finalizer. */
   holdFinalizer(): Promise<void>;
-  /** Resolves once the parent is known not to have been deleted or changed, where that is in doubt. */
-  confirmParent(): Promise<void>;
+  /**
+   * Resolves once the parent is known not to have been deleted or changed, where that is in doubt. With `recorded`,
+   * what follows relies on the inventory, which the cache may hold in a version that a lost reply has outdated.
+   */
+  confirmParent(recorded: boolean): Promise<void>;
   progress(this: void, message: string): Promise<void>;
   /** Called before each write. */
   working(): void;

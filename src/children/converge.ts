@@ -173,8 +173,9 @@ async function write(
   if (isInventoried(slot)) {
     record(work, slot, desired, observed?.object.metadata.uid);
     await pass.inventory.save();
+    if (observed?.standing !== "ours" || controllerOf(observed.object)) await pass.confirmParent(true);
   }
-  if (!observed) return pass.confirmParent().then(() => writer.create(desired));
+  if (!observed) return pass.confirmParent(false).then(() => writer.create(desired));
   const verb = step === "adopt" ? "adopt" : "update";
   if (slot.createOnly) return writer.relabel(verb, desired, observed.object);
   // An apply removes only an owner reference that it set itself, and a second controller would be refused.

@@ -54,6 +54,7 @@ export class External {
       if (!suspended) this.#record();
       if (verb && !suspended && this.#slot[verb]) {
         await inventory.save();
+        if (verb === "create") await this.#pass.confirmParent(true);
         await this.#write(verb);
         seen = dryRun ? { exists: true } : await this.#observe();
         this.#record();

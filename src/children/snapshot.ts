@@ -61,7 +61,8 @@ export class Snapshot {
       if (!kind) continue;
       const ref = refOf(kind, entry);
       const object = this.#fromCache(ref);
-      if (!object || !isOurs(this.#pass, object, entry)) doubts.set(ref.id, ref);
+      // Under a name that has no UID yet, the cache may still hold a predecessor.
+      if (!object || !entry.uid || !isOurs(this.#pass, object, entry)) doubts.set(ref.id, ref);
     }
     const pending = new Set(doubts.values());
     try {

@@ -26,6 +26,7 @@ export class ParentWriter {
   #parent: CustomObject;
   /** The live object that superseded the pass. */
   #successor: CustomObject | undefined;
+  #wrote = false;
   #confirmed: Promise<void> | undefined;
   #last: Promise<unknown> = Promise.resolve();
 
@@ -74,9 +75,9 @@ export class ParentWriter {
     return last;
   }
 
-  /** Reads the parent live, once in a pass, and throws `Superseded` if the pass must not go on. */
+  /** Reads the parent live, unless a guarded write of this pass has vouched for it, and throws `Superseded` if the pass must not go on. */
   confirm(): Promise<void> {
-    this.#confirmed ??= this.#last.then(() => this.#catchUp());
+    this.#confirmed ??= this.#last.then(() => (this.#wrote ? undefined : this.#catchUp()));
     this.#last = Promise.allSettled([this.#last, this.#confirmed]);
     return this.#confirmed;
   }
@@ -107,7 +108,7 @@ export class ParentWriter {
       if (!send) return false;
       try {
         this.#parent = (await cache.through(this.#parent.metadata, origin, send)) ?? this.#parent;
-        return true;
+        return (this.#wrote = true);
       } catch (error) {
         if (!hasCode(error, 404, 409)) throw error;
         await this.#catchUp();

@@ -242,7 +242,8 @@ export class Pass {
       reads: (live) => this.#reads.source(live),
       holdFinalizer: () => this.#writer.holdFinalizer(),
       // A child that goes missing may have been collected with a parent whose deletion the watch has yet to bring.
-      confirmParent: async () => (dryRun || isUnhandled(parent, generation) ? undefined : this.#writer.confirm()),
+      confirmParent: async (recorded) =>
+        dryRun || (!recorded && isUnhandled(parent, generation)) ? undefined : this.#writer.confirm(),
       progress: (message) => this.#progress.publish(this.mask(message)),
       working: () => this.#progress.working(),
       recheckIn: (seconds) => this.#recheckIn(seconds),

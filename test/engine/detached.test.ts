@@ -386,3 +386,23 @@ test.concurrent("a child is pruned although a sibling in another namespace is bl
   await s.shows("ChildConflict");
   t.expect(await s.names(ConfigMap)).toEqual([]);
 });
+
+test.concurrent("a child is not created on the word of an inventory that a lost reply has outdated", async (t) => {
+  const s = await across(t);
+  await s.plan([]).then(s.isReady);
+  // The write that records the child's UID succeeds unheard of, and the child is deleted before the retry.
+  s.proxy.before({ verb: "apply", times: 1 }, () => {
+    s.proxy.holdWatches({ resource: "parents" });
+    s.proxy.loseReply({ subresource: "status" });
+    s.proxy.before({ subresource: "status", times: 1 }, async () => {
+      await s.delete(ConfigMap, s.far("a"));
+      await new Promise((resolve) => setTimeout(resolve, 200));
+    });
+  });
+  await s.plan(["a"]);
+  await t.expect.poll(() => s.writes({ verb: "apply" }).filter(({ code }) => code === 201)).toHaveLength(2);
+  s.proxy.liftAll();
+  await s.settled();
+  const { uid } = (await s.get(ConfigMap, s.far("a"))).metadata;
+  t.expect((await s.parent()).status.inventory).toMatchObject([{ uid }]);
+});
