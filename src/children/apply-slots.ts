@@ -23,6 +23,7 @@ export async function applySlots(work: Work, plans: SlotPlans | undefined): Prom
   const emptied = slots.filter(([, slot]) => pass.draining && slot.type !== "external" && slot.drain);
   const rest = slots.filter((entry) => !emptied.includes(entry));
   const planned = new Set(rest.flatMap(([name]) => plans?.get(name)?.children.map(({ id }) => id) ?? []));
+  if (plans) await work.snapshot.awaitLateCreates(planned);
   const others = work.snapshot.members().filter(({ id }) => !planned.has(id));
   const unplanned = new Map(rest.map(([name]) => [name, others.filter((member) => member.slot === name)]));
   if (needsCleanup(work, plans)) await pass.holdFinalizer();

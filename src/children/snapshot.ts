@@ -1,10 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { ApiError } from "../client/errors.js";
 import { groupKind, type Kind } from "../kinds/kind.js";
 import type { KubeObject } from "../kinds/object.js";
 import { type ChildEntry, labels } from "../resource/stored-format.js";
 import { mapConcurrently } from "../runtime/concurrency.js";
 import type { Round, Topic } from "../runtime/interests.js";
-import { formatKey } from "../runtime/key.js";
+import { formatKey, identityOf } from "../runtime/key.js";
 import type { ChildPass } from "./child-pass.js";
 import type { ChildWatch } from "./child-watch.js";
 import { type Ref, refOf } from "./desired.js";
@@ -13,6 +14,8 @@ import type { ChildSlot } from "./slot.js";
 
 /** Requests in flight for the children of one slot. */
 export const childConcurrency = 16;
+
+const lateCreateMs = 1000;
 
 export interface Sighting extends Ref {
   object: KubeObject;
@@ -74,6 +77,19 @@ export class Snapshot {
       for (const ref of pending) this.doubt(ref);
     }
     for (const { id } of doubts.values()) if (!this.#isOurs(id)) inventory.remove(this.#lapsed(id));
+  }
+
+  /**
+   * Reads again, a moment later, each recorded name that is free and about to be given up. Its create may be on its
+   * way from a process that has died, and would then belong to nobody.
+   */
+  async awaitLateCreates(planned: ReadonlySet<string> = new Set()): Promise<void> {
+    const { inventory, runtime, dryRun } = this.#pass;
+    const ids = inventory.children.filter(({ uid }) => !uid).map((entry) => identityOf(entry, entry));
+    const refs = ids.flatMap((id) => (this.isVacant(id) && !planned.has(id) && this.#known.get(id)) || []);
+    if (refs.length === 0 || dryRun) return;
+    await sleep(lateCreateMs, undefined, { signal: runtime.signal });
+    await mapConcurrently(refs, childConcurrency, (ref) => this.look(ref));
   }
 
   /** The object under a planned name, whoever's it is. */

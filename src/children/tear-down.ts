@@ -74,6 +74,7 @@ export async function cleanUp(work: Work): Promise<Map<string, Result[]>> {
   }
 
   matchExternals(pass, undefined);
+  await snapshot.awaitLateCreates();
   await lookAtUndeclaredKinds(work);
   for (;;) {
     const members = snapshot.members();

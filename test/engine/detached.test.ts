@@ -1,7 +1,7 @@
 import { many, one } from "trueup";
 import { ClusterRole, ConfigMap, Deployment, Namespace, PersistentVolumeClaim } from "trueup/kinds";
 import { describe, test } from "vitest";
-import { deployment, map, maps, operatorOf, parts, run, violations } from "./fixtures.js";
+import { deployment, gate, map, maps, operatorOf, parts, run, violations } from "./fixtures.js";
 import { Parent, Part } from "./resources.js";
 
 const detached = maps({ detached: true });
@@ -405,4 +405,25 @@ test.concurrent("a child is not created on the word of an inventory that a lost 
   await s.settled();
   const { uid } = (await s.get(ConfigMap, s.far("a"))).metadata;
   t.expect((await s.parent()).status.inventory).toMatchObject([{ uid }]);
+});
+
+test.concurrent("a create that lands just after its sender has died and its parent was deleted is cleaned up", async (t) => {
+  const s = await across(t);
+  const [sent, looked] = [gate(), gate()];
+  s.proxy.before({ verb: "apply", times: 1 }, () => {
+    sent.open();
+    return looked.opened;
+  });
+  await s.plan(["a"]);
+  await sent.opened;
+  await s.kill();
+  await s.delete(Parent, "p");
+  // The successor hears that the name is free, and only then does the create land.
+  s.proxy.after({ verb: "get", resource: "configmaps", times: 1 }, () => {
+    looked.open();
+    return s.until(ConfigMap, s.far("a"));
+  });
+  await s.start();
+  await s.gone(Parent, "p");
+  t.expect(await s.copies()).toEqual([]);
 });
