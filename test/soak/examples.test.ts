@@ -35,7 +35,9 @@ function tableGroupWorld(s) {
     check: async (healed) => {
       if (!healed) return;
       // Pods come and go at their own pace, so the operator may be at rest before the group is.
-      for (const group of await s.list(TableGroup)) await s.ready(TableGroup, group.metadata);
+      for (const { metadata } of await s.list(TableGroup)) {
+        await (metadata.deletionTimestamp ? s.gone(TableGroup, metadata) : s.ready(TableGroup, metadata));
+      }
       await s.settled();
       const wanted = (await s.find(TableGroup, "shop"))?.spec.shards ?? [];
       const shards = (await s.list(Shard)).map(({ spec }) => `${spec.shardName} ${spec.replicas}`);
