@@ -173,9 +173,10 @@ async function write(
   if (isInventoried(slot)) {
     record(work, slot, desired, observed?.object.metadata.uid);
     await pass.inventory.save();
-    if (observed?.standing !== "ours" || controllerOf(observed.object)) await pass.confirmParent(true);
   }
-  if (!observed) return pass.confirmParent(false).then(() => writer.create(desired));
+  const restsOnRecord = isInventoried(slot) && (observed?.standing !== "ours" || !!controllerOf(observed.object));
+  if (restsOnRecord || !observed) await pass.confirmParent(restsOnRecord);
+  if (!observed) return writer.create(desired);
   const verb = step === "adopt" ? "adopt" : "update";
   if (slot.createOnly) return writer.relabel(verb, desired, observed.object);
   // An apply removes only an owner reference that it set itself, and a second controller would be refused.
