@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
+import { isPathSegment } from "../client/request.js";
 import { groupKind, type Planned } from "../kinds/kind.js";
 import { terminal, Waiting } from "../runtime/interruption.js";
 import { describeObject, isNamespaceName } from "../runtime/key.js";
@@ -74,7 +75,7 @@ function planOf(owner: Owner, name: string, slot: Slot, value: unknown): SlotPla
   if (slot.type === "many" && !Array.isArray(value) && !(value instanceof Waiting)) {
     throw invalid(`Slot "${name}" holds many children, so build must give it an array.`);
   }
-  for (const item of slot.type === "many" ? [value].flat() : [value]) {
+  for (const item of slot.type === "many" && Array.isArray(value) ? (value as unknown[]) : [value]) {
     if (item instanceof Waiting) plan.waits.push(item);
     else if (slot.type === "external") plan.external = externalOf(name, slot, item);
     else plan.children.push(childOf(owner, name, slot, item as Partial<Planned> | undefined));
@@ -93,7 +94,7 @@ function childOf(owner: Owner, name: string, slot: ChildSlot, item: Partial<Plan
     throw invalid(`Slot "${name}" takes only what ${kind.kind}.plan() returns.`);
   }
   const given = item.body.metadata?.name;
-  if (typeof given !== "string" || /^\.{0,2}$|[/%]/.test(given)) {
+  if (!isPathSegment(given)) {
     throw invalid(
       `Slot "${name}" plans a ${kind.kind} named ${JSON.stringify(given)}. childName() makes a valid name.`,
     );

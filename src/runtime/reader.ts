@@ -1,3 +1,4 @@
+import { isPathSegment } from "../client/request.js";
 import type { Kind, ObjectOf } from "../kinds/kind.js";
 import type { KubeObject, ObjectKey } from "../kinds/object.js";
 import type { Selector } from "../resource/selector.js";
@@ -52,7 +53,7 @@ function readerFor(name: string, read: Read, home: string | undefined, source: R
   function locate(target: string | ObjectKey): ObjectKey {
     const key = typeof target === "string" ? { name: target } : target;
     const namespace = allowed(key?.namespace || home);
-    if (!key?.name || /^\.\.?$|[/%]/.test(key.name)) {
+    if (!isPathSegment(key?.name)) {
       throw terminal("InvalidRead", `read.${name}: no ${kind.kind} can have the name ${JSON.stringify(key?.name)}.`);
     }
     if (kind.namespaced && !isNamespaceName(namespace ?? "")) {

@@ -154,6 +154,7 @@ describe.concurrent("a mistake in a plan is terminal, and nothing is written", (
     [{ maps: [map("a"), map("a")] }, 'planned twice, in slot "maps"'],
     [{ maps: [map("a", {}, "elsewhere")] }, "Declare the slot as detached"],
     [{ maps: [map("a/b")] }, "childName()"],
+    [{ maps: [map("a\ud83d")] }, "childName()"],
     [{ maps: map("a") }, "must give it an array"],
     [{ maps: [job] }, "ConfigMap.plan()"],
     [{ maps: undefined }, 'leaves out slot "maps"'],
