@@ -81,8 +81,7 @@ export class HttpClient implements Client {
       subject,
       method: "PATCH",
       path: objectPath(subject),
-      // An apply refuses unknown fields regardless. Validation would parse it again, for duplicate keys that it cannot have.
-      query: `${this.#writeQuery(options, options.force ?? true)}&fieldValidation=Ignore`,
+      query: this.#writeQuery(options, options.force ?? true),
       contentType: "application/apply-patch+yaml",
       body: escapeForYaml(serialize(kind, body)),
       options,
@@ -168,7 +167,8 @@ export class HttpClient implements Client {
   }
 
   #writeQuery({ fieldManager = this.#userAgent, dryRun }: WriteOptions, force?: boolean): string {
-    return queryOf({ fieldManager, force, dryRun: dryRun ? "All" : undefined });
+    // The default costs the server a second parse, for warnings that go unread. An apply refuses unknown fields anyway.
+    return queryOf({ fieldManager, force, dryRun: dryRun ? "All" : undefined, fieldValidation: "Ignore" });
   }
 
   async #send<O>(request: Request): Promise<O> {

@@ -28,7 +28,11 @@ describe.concurrent("the fault proxy", () => {
     t.expect(proxy.requests).toMatchObject([
       { ...where, verb: "create", method: "POST", name: "a", code: 201, dryRun: false },
       { ...where, verb: "apply", dryRun: true, body: { data: { a: "1" } } },
-      { ...where, verb: "patch", path: `/api/v1/namespaces/${namespace}/configmaps/a?fieldManager=trueup` },
+      {
+        ...where,
+        verb: "patch",
+        path: `/api/v1/namespaces/${namespace}/configmaps/a?fieldManager=trueup&fieldValidation=Ignore`,
+      },
       { ...where, verb: "update" },
       { ...where, verb: "get", name: "absent", code: 404 },
       { ...where, verb: "list", name: undefined },
