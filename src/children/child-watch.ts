@@ -95,16 +95,15 @@ export class ChildWatch {
       changed: (change) => {
         const { object, before, after } = change;
         const ref = refOf(cache.kind, object.metadata);
-        const owners = [before, after].flatMap((each) => (each ? ownerKeys(loop.parents.kind, each) : []));
-        for (const owner of owners) {
-          if (!loop.parents.get(owner)) continue;
+        const trigger = describeObject(ref.kind, ref.key);
+        for (const version of [before, after]) {
+          const [owner] = version ? ownerKeys(loop.parents.kind, version) : [];
+          if (!owner || !loop.parents.get(owner)) continue;
           // To a watch with a selector, a child that loses its label looks deleted.
           if (!after && change.origin === undefined) this.doubt(formatKey(owner), ref);
-          loop.wake(formatKey(owner), describeObject(ref.kind, ref.key), change);
+          loop.wake(formatKey(owner), trigger, change);
         }
-        for (const key of this.#interests.get(ref.id)?.parents ?? []) {
-          loop.wake(key, describeObject(ref.kind, ref.key), change);
-        }
+        for (const key of this.#interests.get(ref.id)?.parents ?? []) loop.wake(key, trigger, change);
       },
       reset: () => {
         const wasBlind = blind;

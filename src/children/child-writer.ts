@@ -1,6 +1,6 @@
 import { ApiError, hasCode } from "../client/errors.js";
 import { groupKind } from "../kinds/kind.js";
-import type { KubeObject, OwnerReference } from "../kinds/object.js";
+import { type KubeObject, type OwnerReference, timestampOf } from "../kinds/object.js";
 import { annotations, labels } from "../resource/stored-format.js";
 import type { Action, ChildPass } from "./child-pass.js";
 import { type Desired, markedBody, type Ref } from "./desired.js";
@@ -41,23 +41,19 @@ export class ChildWriter {
   /** An apply at version "1" creates, and cannot update. A POST would leave the fields to another manager. */
   create(desired: Desired): Promise<KubeObject> {
     const { apiVersion, kind } = desired.kind;
-    const body = markedBody(desired);
-    const metadata = { ...body.metadata, resourceVersion: "1" };
+    const body = markedBody(desired, { resourceVersion: "1" });
     const pretends = this.#pretendedGone.has(desired.id) || this.#pretendedNamespaces.has(desired.key.namespace);
     if (this.#pass.dryRun && groupKind(desired.kind) === "Namespace") this.#pretendedNamespaces.add(desired.key.name);
-    return this.#write("create", desired, undefined, async () =>
-      pretends
-        ? { ...body, apiVersion, kind, metadata: { ...metadata, uid: "", generation: 1 } }
-        : this.#pass.runtime.client.apply(desired.kind, { ...body, metadata }, this.#options),
-    );
+    return this.#write("create", desired, undefined, () => {
+      if (!pretends) return this.#pass.runtime.client.apply(desired.kind, body, this.#options);
+      const metadata = { ...body.metadata, uid: "", resourceVersion: "1", generation: 1 };
+      return Promise.resolve({ ...body, apiVersion, kind, metadata });
+    });
   }
 
   apply(verb: "update" | "repair" | "adopt", desired: Desired, object: KubeObject): Promise<KubeObject> {
-    const body = markedBody(desired);
-    const guarded = { ...body, metadata: { ...body.metadata, ...guardOf(object) } };
-    return this.#write(verb, desired, object, () =>
-      this.#pass.runtime.client.apply(desired.kind, guarded, this.#options),
-    );
+    const body = markedBody(desired, guardOf(object));
+    return this.#write(verb, desired, object, () => this.#pass.runtime.client.apply(desired.kind, body, this.#options));
   }
 
   /** Sets our marks and nothing else. It also drops a controller reference that an apply could not. */
@@ -74,7 +70,7 @@ export class ChildWriter {
 
   /** A patch, so that the annotation is not among the applied fields, which a later apply would prune. */
   requestDrain(member: Member, drain: Drain): Promise<KubeObject> {
-    const now = new Date().toISOString().replace(/\.\d+/, "");
+    const now = timestampOf(new Date());
     return this.#patch("drain", member, member.object, { annotations: { [drain.annotation]: now } });
   }
 

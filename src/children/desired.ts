@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import type { WriteBody } from "../client/api.js";
 import { groupKind, type Kind, type KindInfo } from "../kinds/kind.js";
 import type { Body, KubeObject, ObjectKey, OwnerReference } from "../kinds/object.js";
 import { annotations, labels } from "../resource/stored-format.js";
@@ -65,19 +66,22 @@ export function desiredOf(owner: Owner, name: string, slot: ChildSlot, planned: 
           blockOwnerDeletion: true,
         },
   };
-  return { ...ref, slot: name, body, digest: digestOf(ref.kind, body), marks };
+  return { id: ref.id, kind: ref.kind, key: ref.key, slot: name, body, digest: digestOf(ref.kind, body), marks };
 }
 
-/** The body with our marks, as it is applied. */
-export function markedBody({
-  body,
-  digest,
-  marks,
-}: Desired): Body & { metadata: { ownerReferences?: OwnerReference[] } } {
+/** The body with our marks, as it is applied. `guard` says which state of the object the apply is meant for. */
+export function markedBody(
+  { key, body, digest, marks }: Desired,
+  guard: { uid?: string; resourceVersion?: string } = {},
+): WriteBody<Body> {
   const metadata = {
-    ...body.metadata,
-    labels: { ...body.metadata.labels, ...marks.labels },
-    annotations: { ...body.metadata.annotations, ...marks.annotations, [annotations.digest]: digest },
+    name: key.name,
+    namespace: key.namespace,
+    uid: guard.uid,
+    resourceVersion: guard.resourceVersion,
+    labels: Object.assign({}, body.metadata.labels, marks.labels),
+    annotations: Object.assign({}, body.metadata.annotations, marks.annotations, { [annotations.digest]: digest }),
+    finalizers: body.metadata.finalizers,
     ownerReferences: marks.owner && [marks.owner],
   };
   return { ...body, metadata };
@@ -96,18 +100,18 @@ const ourAnnotations = [annotations.parent, annotations.digest, annotations.pend
 /** Authors spread objects that they have read, so whatever the server or the framework assigns is left out. */
 function canonicalBody({ kind, key }: Ref, planned: Body): Body {
   const { metadata } = planned;
-  const body: Record<string, unknown> = {
-    ...planned,
+  const body = Object.assign({} as Record<string, unknown>, planned as object, {
     apiVersion: undefined,
     kind: undefined,
     status: undefined,
     metadata: {
-      ...key,
-      labels: without(metadata.labels, ourLabels),
       annotations: without(metadata.annotations, ourAnnotations),
       finalizers: metadata.finalizers?.length ? metadata.finalizers : undefined,
+      labels: without(metadata.labels, ourLabels),
+      name: key.name,
+      namespace: key.namespace,
     },
-  };
+  });
   if (isSecret(kind)) {
     // The server tracks no ownership of data that arrives as stringData.
     const data = { ...(body["data"] as Record<string, string> | undefined) };
@@ -123,7 +127,8 @@ function canonicalBody({ kind, key }: Ref, planned: Body): Body {
 
 /** An empty map is left out: on a custom resource, applying one counts as a change. */
 function without(map: Record<string, string> | undefined, names: string[]): Record<string, string> | undefined {
-  const entries = Object.entries(map ?? {}).filter(([name, value]) => value !== undefined && !names.includes(name));
+  if (!map) return undefined;
+  const entries = Object.entries(map).filter(([name, value]) => value !== undefined && !names.includes(name));
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
@@ -136,7 +141,8 @@ export function canonical(value: unknown): unknown {
   const fields = value as Record<string, unknown>;
   const entries: [string, unknown][] = [];
   for (const name of Object.keys(fields).sort()) {
-    if (fields[name] !== undefined && fields[name] !== null) entries.push([name, canonical(fields[name])]);
+    const field = fields[name];
+    if (field !== undefined && field !== null) entries.push([name, canonical(field)]);
   }
   return Object.fromEntries(entries);
 }

@@ -125,7 +125,8 @@ export class Snapshot {
   }
 
   members(): Member[] {
-    return [...this.#known.keys()].sort().flatMap((id) => this.member(id) ?? []);
+    const ids = [...this.#known.keys()].sort();
+    return ids.map((id) => this.member(id)).filter((member) => member !== undefined);
   }
 
   /** The rules of a member's slot, unless that slot is no longer declared. */

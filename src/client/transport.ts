@@ -111,7 +111,7 @@ export class Transport {
 
   async #attempt(request: Request, call: Call, pool: Dispatcher, { authorization }: Credential): Promise<Answer> {
     const { subject, method, watch } = request;
-    const headers: Target["headers"] = { ...this.#headers, accept: request.accept ?? "application/json" };
+    const headers: Target["headers"] = { accept: request.accept ?? "application/json", ...this.#headers };
     if (authorization) headers.authorization = authorization;
     if (request.contentType) headers["content-type"] = request.contentType;
     const alarm = watch && new SilenceAlarm(() => this.#distrustConnections(request, call));
@@ -139,9 +139,12 @@ export class Transport {
           onFailure: (error) => reject(brokenConnection(subject, error)),
         });
         const path = this.#prefix + request.path + (request.query ?? "");
+        const body = request.body ?? null;
         // `idempotent` and `blocking` keep undici from pipelining, and from sending anything twice.
-        const options = { origin: this.#origin, method, path, headers, body: request.body ?? null };
-        pool.dispatch({ ...options, idempotent: false, blocking: true }, exchange);
+        pool.dispatch(
+          { origin: this.#origin, method, path, headers, body, idempotent: false, blocking: true },
+          exchange,
+        );
         return () => exchange.cancel();
       });
     } catch (error) {

@@ -70,3 +70,8 @@ export interface Condition {
   lastTransitionTime?: string;
   observedGeneration?: number;
 }
+
+/** A time as the API server stores it: in whole seconds. */
+export function timestampOf(time: Date): string {
+  return time.toISOString().replace(/\.\d+Z$/, "Z");
+}

@@ -27,17 +27,16 @@ export function finalStatus(parent: CustomObject, owned: FieldSet | undefined, e
   const settles = lifecycle.shown === "Ready" || lifecycle.shown === "Stalled";
   const handled = requestedAt ?? stored.lastHandledReconcileAt;
   const others = Object.entries(stored).filter(([field]) => field !== "inventory" && !ours?.[`f:${field}`]);
-  return {
-    ...Object.fromEntries(others),
-    ...ending.fields,
+  const status: LifecycleStatus = Object.assign(Object.fromEntries(others), ending.fields, {
     observedGeneration: settles ? generation : (stored.observedGeneration ?? -1),
     conditions: reported.reduce<Condition[]>(
-      (conditions, each) => setCondition(conditions, { ...each, observedGeneration: generation }),
+      (conditions, each) => setCondition(conditions, { observedGeneration: generation, ...each }),
       conditionsOf(parent).filter(stays),
     ),
-    ...(handled === undefined ? {} : { lastHandledReconcileAt: handled }),
-    ...(inventory.length === 0 ? {} : { inventory }),
-  };
+  });
+  if (handled !== undefined) status.lastHandledReconcileAt = handled;
+  if (inventory.length > 0) status.inventory = inventory;
+  return status;
 }
 
 function lifecycleConditionsOf({ lifecycle, life, suspended }: Ending): Condition[] {

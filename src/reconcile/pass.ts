@@ -20,7 +20,7 @@ import type { ReadTracker, TrackedPass } from "../runtime/read-tracker.js";
 import { readersFor } from "../runtime/reader.js";
 import { isSecret, Redactor } from "../runtime/redactor.js";
 import type { Runtime } from "../runtime/runtime.js";
-import { failSpan, inSpan } from "../runtime/trace.js";
+import { failSpan, inChildSpan } from "../runtime/trace.js";
 import { ownedFields } from "../runtime/trim.js";
 import { announceAction, announceEnd, announceErrors, type Audience } from "./announce.js";
 import type { Definition } from "./definition.js";
@@ -89,11 +89,11 @@ export class Pass {
     try {
       const plans = await this.#plan();
       const results = await this.#stage("apply", () => this.#apply(plans));
-      for (const slot of results?.values() ?? []) this.#causes.push(...slot.flatMap(({ cause }) => cause ?? []));
+      for (const slot of results?.values() ?? []) for (const { cause } of slot) if (cause) this.#causes.push(cause);
       if (this.#situation.life === "deleting" && this.#causes.length === 0) {
         if (await this.#stage("apply", () => this.#writer.dropFinalizer())) return "gone";
       }
-      return await inSpan("status", {}, () => this.#report(results ?? new Map()));
+      return await inChildSpan("status", () => this.#report(results ?? new Map()));
     } catch (error) {
       if (!(error instanceof Superseded)) throw error;
       await this.#writer.rescue(this.#situation.generation, this.#work.pass.inventory.entries).catch(() => {});
@@ -155,7 +155,7 @@ export class Pass {
     const { definition, dryRun } = this.#setting;
     const { life, suspended, settled } = this.#situation;
     const mask = (cause: Cause): Cause => ({ ...cause, message: this.mask(cause.message) });
-    for (const result of [...results.values()].flat()) result.cause &&= mask(result.cause);
+    for (const slot of results.values()) for (const result of slot) result.cause &&= mask(result.cause);
     const applied = appliedOf(definition.children, results);
     if (life === "draining" && this.#causes.length === 0)
       await this.#stage("drained", () => this.#checkDrained(applied));
@@ -187,7 +187,10 @@ export class Pass {
 
   #writeStatus(conclusion: Conclusion): Promise<boolean> {
     const fields = storedStatusFields(this.#setting.resource, conclusion.fields);
-    const ending = { ...conclusion, ...this.#situation, fields, inventory: this.#work.pass.inventory.entries };
+    const { lifecycle, causes, conditions } = conclusion;
+    const { life, suspended, generation, requestedAt } = this.#situation;
+    const inventory = this.#work.pass.inventory.entries;
+    const ending = { lifecycle, causes, conditions, fields, life, suspended, generation, requestedAt, inventory };
     return this.#writer.writeStatus((parent) =>
       finalStatus(parent, ownedFields(parent, this.#setting.manager, "status"), ending),
     );
@@ -196,7 +199,7 @@ export class Pass {
   /** Runs a stage, and makes a cause of what it throws. */
   #stage<T>(name: string, work: () => T | Promise<T>): Promise<T | undefined> {
     this.#progress.entered(name);
-    return inSpan(name, {}, async () => {
+    return inChildSpan(name, async () => {
       try {
         return await work();
       } catch (error) {

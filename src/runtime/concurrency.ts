@@ -5,6 +5,7 @@ export async function mapConcurrently<T, R>(
   work: (item: T) => Promise<R>,
 ): Promise<R[]> {
   const results: R[] = [];
+  if (items.length === 0) return results;
   const pending = items.entries();
   const worker = async (): Promise<void> => {
     for (const [index, item] of pending) results[index] = await work(item);

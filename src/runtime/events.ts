@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Client } from "../client/api.js";
 import { hasCode } from "../client/errors.js";
 import { Event } from "../kinds/index.js";
-import type { KubeObject } from "../kinds/object.js";
+import { type KubeObject, timestampOf } from "../kinds/object.js";
 import { type Logger, messageOf } from "./log.js";
 
 const burst = 25;
@@ -61,7 +61,7 @@ export class EventRecorder {
       .slice(0, maxMessage)
       .join("");
     const id = `${event.type}/${event.reason}/${message}`;
-    const now = new Date().toISOString().replace(/\.\d+/, "");
+    const now = timestampOf(new Date());
     const series = history.series.get(id) ?? {
       ...event,
       message,

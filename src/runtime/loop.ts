@@ -110,7 +110,7 @@ export class Loop {
   async #run(text: string, { trigger, since }: Item): Promise<Next> {
     const began = performance.now();
     const key = parseKey(text);
-    const fields = { ...key, reconcileID: randomUUID(), trigger };
+    const fields = { namespace: key.namespace, name: key.name, reconcileID: randomUUID(), trigger };
     const log = this.#log.child(fields);
     const parent = this.parents.get(key);
     const end = await inSpan(`reconcile ${this.name}`, { controller: this.name, ...fields }, () =>

@@ -13,6 +13,11 @@ export function inSpan<T>(name: string, attributes: Attributes, work: () => T | 
   });
 }
 
+/** Runs a part of the current span's work in a span of its own, if the current one is being recorded. */
+export function inChildSpan<T>(name: string, work: () => Promise<T>): Promise<T> {
+  return trace.getActiveSpan()?.isRecording() ? inSpan(name, {}, work) : work();
+}
+
 /** Marks the current span as failed. The message must already be free of secrets. */
 export function failSpan(message: string): void {
   trace.getActiveSpan()?.setStatus({ code: SpanStatusCode.ERROR, message });

@@ -12,7 +12,7 @@ export function writeThrough(
   caches: ReadonlyMap<string, Cache>,
   origin: unknown,
 ): Client {
-  const managed = { fieldManager: fieldManager(operator, controller) };
+  const manager = fieldManager(operator, controller);
 
   function through<R extends KubeObject | undefined>(
     kind: Kind,
@@ -40,13 +40,15 @@ export function writeThrough(
     text: (...args) => client.text(...args),
     close: () => Promise.reject(new Error("The operator closes its client when it stops.")),
     apply: (kind, body, options) =>
-      through(kind, body.metadata, options, () => client.apply(kind, body, { ...managed, ...options })),
+      through(kind, body.metadata, options, () => client.apply(kind, body, { fieldManager: manager, ...options })),
     create: (kind, body, options) =>
-      through(kind, body.metadata, options, () => client.create(kind, body, { ...managed, ...options })),
+      through(kind, body.metadata, options, () => client.create(kind, body, { fieldManager: manager, ...options })),
     replace: (kind, body, options) =>
-      through(kind, body.metadata, options, () => client.replace(kind, body, { ...managed, ...options })),
+      through(kind, body.metadata, options, () => client.replace(kind, body, { fieldManager: manager, ...options })),
     patch: (kind, key, patch, options) =>
-      through(kind, unguarded(key), options, () => client.patch(kind, key, patch, { ...managed, ...options })),
+      through(kind, unguarded(key), options, () =>
+        client.patch(kind, key, patch, { fieldManager: manager, ...options }),
+      ),
     delete: (kind, key, options) => through(kind, unguarded(key), options, () => client.delete(kind, key, options)),
   };
 }

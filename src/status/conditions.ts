@@ -1,4 +1,4 @@
-import type { Condition } from "../kinds/object.js";
+import { type Condition, timestampOf } from "../kinds/object.js";
 import { integerAt, isRecord, listAt, textAt } from "./fields.js";
 
 const maxMessageBytes = 32_768;
@@ -7,11 +7,14 @@ const validReason = /^[A-Za-z]([A-Za-z0-9_,:]{0,1022}[A-Za-z0-9_])?$/;
 
 /** The object's conditions, in stored order. Entries without a type, and fields of the wrong type, are left out. */
 export function conditionsOf(object: unknown): readonly Condition[] {
-  return listAt(object, "status", "conditions").flatMap(readCondition);
+  return listAt(object, "status", "conditions").filter(hasType).map(readCondition);
 }
 
-function readCondition(entry: unknown): Condition | [] {
-  if (!isRecord(entry) || typeof entry.type !== "string") return [];
+function hasType(entry: unknown): entry is Record<string, unknown> {
+  return isRecord(entry) && typeof entry.type === "string";
+}
+
+function readCondition(entry: Record<string, unknown>): Condition {
   const condition = { ...entry };
   if (typeof condition.status !== "string") condition.status = "Unknown";
   for (const field of ["reason", "message", "lastTransitionTime"]) {
@@ -24,7 +27,8 @@ function readCondition(entry: unknown): Condition | [] {
 
 /** The first condition of this type, if there is one. */
 export function findCondition(object: unknown, type: string): Condition | undefined {
-  return conditionsOf(object).find((condition) => condition.type === type);
+  const entry = listAt(object, "status", "conditions").find((each) => hasType(each) && each.type === type);
+  return hasType(entry) ? readCondition(entry) : undefined;
 }
 
 /** As `findCondition`, but an absent type reads as Unknown. */
@@ -71,16 +75,16 @@ export function describeCondition({ type, status, reason, message }: Condition):
 export function setCondition(conditions: readonly Condition[], condition: Condition, now = new Date()): Condition[] {
   const previous = conditions.find(({ type }) => type === condition.type);
   const keptTime = previous?.status === condition.status ? previous.lastTransitionTime : undefined;
-  const next: Condition = {
-    ...condition,
+  const next: Condition = Object.assign({}, condition, {
     message: storableMessage(condition.message ?? ""),
-    lastTransitionTime: keptTime ?? now.toISOString().replace(/\.\d+Z$/, "Z"),
-  };
+    lastTransitionTime: keptTime ?? timestampOf(now),
+  });
   return [...conditions.filter(({ type }) => type !== condition.type), next].sort(byLifecycleOrder);
 }
 
 // The trip through UTF-8 also replaces lone surrogates as the server would, so what is read back compares equal.
 function storableMessage(message: string): string {
+  if (message.length * 3 <= maxMessageBytes && !/\p{Surrogate}/u.test(message)) return message;
   const bytes = new TextEncoder().encode(message.slice(0, maxMessageBytes + 1)).subarray(0, maxMessageBytes);
   return new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes, { stream: true });
 }
