@@ -28,7 +28,8 @@ export async function benchmark(plan: Plan, save: (results: Results) => Promise<
           ([phase, { seconds, cpuSeconds }]) => `${phase} ${seconds.toFixed(2)} s (CPU ${cpuSeconds.toFixed(2)})`,
         );
         say(brief.join(", "));
-        if (settings.profile && contender === "trueup") say(`profiles are under ${turnFolder(options)}`);
+        if (settings.profile === "server" || (settings.profile && contender === "trueup"))
+          say(`profiles are under ${turnFolder(options)}`);
       } catch (error) {
         const { message } = error as Error;
         facts.failures.push({ contender, round, message });

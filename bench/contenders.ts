@@ -11,6 +11,7 @@ export type Name = (typeof names)[number];
 
 export interface Tuning {
   floorConcurrency: number;
+  peerConcurrency: number;
   /** Node's flags for the trueup contender. */
   nodeFlags: readonly string[];
 }
@@ -67,12 +68,12 @@ async function buildClientNode(): Promise<void> {
   await run(nodePeer, tsc, "-p", ".");
 }
 
-function inGo(style: string, concurrency: (tuning: Tuning) => number = () => 16): Contender {
+function inGo(style: string, concurrency: "floorConcurrency" | "peerConcurrency"): Contender {
   return {
     build: buildGo,
-    command: (tuning) => [goProgram, `--style=${style}`, `--concurrency=${concurrency(tuning)}`],
+    command: (tuning) => [goProgram, `--style=${style}`, `--concurrency=${tuning[concurrency]}`],
     started: "Starting workers",
-    sources: ["main.go", "bundle.go", `${style}.go`].map((file) => `peers/go/${file}`),
+    sources: ["start.go", "bundle.go", `${style}.go`].map((file) => `peers/go/${file}`),
   };
 }
 
@@ -92,12 +93,12 @@ export const contenders: Record<Name, Contender> = {
     sources: ["operator.ts"],
     library: { specifier: "trueup", from: packageFolder },
   },
-  floor: inGo("floor", ({ floorConcurrency }) => floorConcurrency),
-  "go-common": inGo("common"),
-  "go-tuned": inGo("tuned"),
+  floor: inGo("floor", "floorConcurrency"),
+  "go-common": inGo("common", "peerConcurrency"),
+  "go-tuned": inGo("tuned", "peerConcurrency"),
   "client-node": {
     build: buildClientNode,
-    command: () => [process.execPath, join(nodePeer, "dist/operator.js")],
+    command: ({ peerConcurrency }) => [process.execPath, join(nodePeer, "dist/operator.js"), String(peerConcurrency)],
     started: "Starting workers",
     sources: ["peers/client-node/operator.ts", "peers/client-node/queue.ts"],
     library: { specifier: "@kubernetes/client-node", from: nodePeer },

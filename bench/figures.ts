@@ -46,7 +46,8 @@ export interface Settings {
   edits: number;
   idleSeconds: number;
   floorConcurrency: number;
-  profile?: "cpu" | "heap" | undefined;
+  peerConcurrency: number;
+  profile?: "cpu" | "heap" | "server" | undefined;
 }
 
 export type Summaries = Partial<Record<Phase, ByContender<Summary>>>;

@@ -35,7 +35,8 @@ function phaseTable(results: Results, phase: Phase): string[] {
     const summary = results[phase]?.[name];
     if (!summary) return [];
     const requests = Object.entries(summary.requests).map(([key, count]) => `${count} ${key}`);
-    return [[name, ...columns.map((column) => cell(summary, column)), requests.join(", ")]];
+    const label = summary.rounds === results.settings.rounds ? name : `${name}, ${summary.rounds} of the rounds`;
+    return [[label, ...columns.map((column) => cell(summary, column)), requests.join(", ")]];
   });
   return rows.length > 0 ? [table([phase, ...columns.map(([heading]) => heading), "requests"], rows)] : [];
 }
@@ -48,7 +49,7 @@ export function resultTables(results: Results): string {
       "Medians, with (least–greatest).",
     `${hardware.cpu}, ${hardware.cores} cores, ${hardware.memoryGiB.toFixed(0)} GiB, ${hardware.system}; ` +
       `load ${hardware.loadBefore.toFixed(1)} before the run. ${software.join(", ")}.`,
-    ...(settings.profile ? [`trueup ran under the ${settings.profile} profiler, which adds to its figures.`] : []),
+    ...(settings.profile ? [`This run had --profile ${settings.profile}, which adds to the figures.`] : []),
     ...failures.map(({ contender, round, message }) => `FAILED: ${contender}, round ${round}: ${message}`),
   ];
   const code = names

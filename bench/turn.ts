@@ -10,6 +10,7 @@ import { Driver } from "./driver.js";
 import { type Measured, percentile, type Phase, type Run, type Settings } from "./figures.js";
 import { OperatorProcess } from "./operator-process.js";
 import { Bundle } from "./operator.js";
+import { profileServer } from "./server-profile.js";
 import { type Counters, parseCounters, subtract, totalsOf } from "./server-counters.js";
 
 const namespace = "bench";
@@ -99,7 +100,10 @@ class Turn {
     await this.#measure("startup", () => timed(async () => (await this.#start("first")).race(first.ready)));
     await driver.delete("first");
 
-    await this.#measure("create", () => this.#toAll((name) => driver.create(name, settings.children)));
+    await Promise.all([
+      this.#measure("create", () => this.#toAll((name) => driver.create(name, settings.children))),
+      settings.profile === "server" && profileServer(this.#plane, join(turnFolder(this.#options), "server.pprof")),
+    ]);
     await driver.verify();
     if (phases.includes("change")) {
       await this.#measure("change", () => this.#toAll((name) => driver.edit(name)));
@@ -188,7 +192,7 @@ class Turn {
     const { contender, settings } = this.#options;
     const cwd = join(turnFolder(this.#options), life);
     await mkdir(cwd, { recursive: true });
-    const profiling = { cpu: ["--cpu-prof"], heap: ["--heap-prof", "--heapsnapshot-signal=SIGUSR2"] };
+    const profiling = { cpu: ["--cpu-prof"], heap: ["--heap-prof", "--heapsnapshot-signal=SIGUSR2"], server: [] };
     const nodeFlags = settings.profile ? profiling[settings.profile] : [];
     const command = contenders[contender].command({ ...settings, nodeFlags });
     const { kubeconfig } = this.#plane;

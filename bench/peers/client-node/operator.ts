@@ -77,4 +77,4 @@ for (const informer of [bundles, maps]) informer.on("error", () => setTimeout(()
 
 await Promise.all([bundles.start(), maps.start()]);
 console.log(JSON.stringify({ msg: "Starting workers" }));
-queue.start(16);
+queue.start(Number(process.argv[2]));
