@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
 import { ConfigMap, Secret } from "../kinds/index.js";
-import { desiredOf } from "./desired.js";
+import { desiredOf, markedBody } from "./desired.js";
 import { one } from "./slot.js";
 
 const owner = (uid = "uid") => ({
@@ -39,4 +39,11 @@ test("a digest ignores the parent, the slot, empty metadata and what the server 
     },
   };
   expect(digest(ConfigMap, copied, "other", "elsewhere")).toBe(digest(ConfigMap, { metadata: { name: "a" } }));
+});
+
+test("a key named __proto__ is sent like any other, for the server to judge", () => {
+  const odd = '{"__proto__":"x"}';
+  const body = JSON.parse(`{"__proto__":{"a":1},"metadata":{"name":"a","labels":${odd},"annotations":${odd}}}`);
+  const sent = JSON.stringify(markedBody(desiredOf(owner(), "slot", one(ConfigMap), body)));
+  expect(sent.match(/"__proto__"/g)).toHaveLength(3);
 });

@@ -71,7 +71,7 @@ export function desiredOf(owner: Owner, name: string, slot: ChildSlot, planned: 
 
 /** The body with our marks, as it is applied. `guard` says which state of the object the apply is meant for. */
 export function markedBody(
-  { key, body, digest, marks }: Desired,
+  { key, slot, body, digest, marks }: Desired,
   guard: { uid?: string; resourceVersion?: string } = {},
 ): WriteBody<Body> {
   const metadata = {
@@ -79,8 +79,8 @@ export function markedBody(
     namespace: key.namespace,
     uid: guard.uid,
     resourceVersion: guard.resourceVersion,
-    labels: Object.assign({}, body.metadata.labels, marks.labels),
-    annotations: Object.assign({}, body.metadata.annotations, marks.annotations, { [annotations.digest]: digest }),
+    labels: { [labels.slot]: slot, ...marks.labels, ...body.metadata.labels },
+    annotations: { [annotations.digest]: digest, ...marks.annotations, ...body.metadata.annotations },
     finalizers: body.metadata.finalizers,
     ownerReferences: marks.owner && [marks.owner],
   };
@@ -99,19 +99,21 @@ const ourAnnotations = [annotations.parent, annotations.digest, annotations.pend
 
 /** Authors spread objects that they have read, so whatever the server or the framework assigns is left out. */
 function canonicalBody({ kind, key }: Ref, planned: Body): Body {
+  const {
+    apiVersion: _apiVersion,
+    kind: _kind,
+    status: _status,
+    ...fields
+  } = planned as Body & Record<string, unknown>;
   const { metadata } = planned;
-  const body = Object.assign({} as Record<string, unknown>, planned as object, {
-    apiVersion: undefined,
-    kind: undefined,
-    status: undefined,
-    metadata: {
-      annotations: without(metadata.annotations, ourAnnotations),
-      finalizers: metadata.finalizers?.length ? metadata.finalizers : undefined,
-      labels: without(metadata.labels, ourLabels),
-      name: key.name,
-      namespace: key.namespace,
-    },
-  });
+  const body: Record<string, unknown> = fields;
+  body["metadata"] = {
+    annotations: without(metadata.annotations, ourAnnotations),
+    finalizers: metadata.finalizers?.length ? metadata.finalizers : undefined,
+    labels: without(metadata.labels, ourLabels),
+    name: key.name,
+    namespace: key.namespace,
+  };
   if (isSecret(kind)) {
     // The server tracks no ownership of data that arrives as stringData.
     const data = { ...(body["data"] as Record<string, string> | undefined) };

@@ -75,7 +75,7 @@ function planOf(owner: Owner, name: string, slot: Slot, value: unknown): SlotPla
   if (slot.type === "many" && !Array.isArray(value) && !(value instanceof Waiting)) {
     throw invalid(`Slot "${name}" holds many children, so build must give it an array.`);
   }
-  for (const item of slot.type === "many" && Array.isArray(value) ? (value as unknown[]) : [value]) {
+  for (const item of slot.type === "many" ? [value].flat() : [value]) {
     if (item instanceof Waiting) plan.waits.push(item);
     else if (slot.type === "external") plan.external = externalOf(name, slot, item);
     else plan.children.push(childOf(owner, name, slot, item as Partial<Planned> | undefined));
