@@ -56,7 +56,7 @@ export function runCommand(): Command {
 async function run(file: string, { namespace, ...flags }: RunFlags): Promise<void> {
   // Left alone, V8 lets the heap grow to four times what is live, and an operator's heap is mostly its cache.
   if (!process.execArgv.some((flag) => /^--heap.growing.percent/.test(flag)))
-    setFlagsFromString("--heap-growing-percent=40");
+    setFlagsFromString("--heap-growing-percent=25");
   const signalled = shutdownSignal().then(() => undefined);
   const starting = import("./load-operator.js")
     .then(({ loadOperator }) => loadOperator(file))
