@@ -21,9 +21,9 @@ export async function benchmark(plan: Plan, save: (results: Results) => Promise<
       const options = { contender, round, settings, phases };
       const say = (text: string): void => console.error(`Round ${round}, ${contender}: ${text}`);
       try {
-        const { run, kubernetes } = await takeTurn(options);
+        const { run, versions } = await takeTurn(options);
         facts.runs.push(run);
-        facts.versions.kubernetes = kubernetes;
+        Object.assign(facts.versions, versions);
         const brief = Object.entries(run.phases).map(
           ([phase, { seconds, cpuSeconds }]) => `${phase} ${seconds.toFixed(2)} s (CPU ${cpuSeconds.toFixed(2)})`,
         );

@@ -10,6 +10,7 @@ const labels: Record<Name, string> = {
   "go-common": "controller-runtime, common",
   "go-tuned": "controller-runtime, tuned",
   "client-node": "client-node",
+  "client-node-kept": "client-node, keep-alive",
 };
 
 interface Panel {

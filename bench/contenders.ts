@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { median } from "./figures.js";
 
-export const names = ["trueup", "floor", "go-common", "go-tuned", "client-node"] as const;
+export const names = ["trueup", "floor", "go-common", "go-tuned", "client-node", "client-node-kept"] as const;
 export type Name = (typeof names)[number];
 
 export interface Tuning {
@@ -77,6 +77,20 @@ function inGo(style: string, concurrency: "floorConcurrency" | "peerConcurrency"
   };
 }
 
+function withClientNode(...extras: "keep-alive"[]): Contender {
+  return {
+    build: buildClientNode,
+    command: ({ peerConcurrency }) => [
+      process.execPath,
+      join(nodePeer, "dist/operator.js"),
+      `${peerConcurrency}`,
+      ...extras,
+    ],
+    started: "Starting workers",
+    sources: ["operator", "queue", ...extras].map((file) => `peers/client-node/${file}.ts`),
+  };
+}
+
 export const contenders: Record<Name, Contender> = {
   trueup: {
     build: buildTrueup,
@@ -96,13 +110,8 @@ export const contenders: Record<Name, Contender> = {
   floor: inGo("floor", "floorConcurrency"),
   "go-common": inGo("common", "peerConcurrency"),
   "go-tuned": inGo("tuned", "peerConcurrency"),
-  "client-node": {
-    build: buildClientNode,
-    command: ({ peerConcurrency }) => [process.execPath, join(nodePeer, "dist/operator.js"), String(peerConcurrency)],
-    started: "Starting workers",
-    sources: ["peers/client-node/operator.ts", "peers/client-node/queue.ts"],
-    library: { specifier: "@kubernetes/client-node", from: nodePeer },
-  },
+  "client-node": { ...withClientNode(), library: { specifier: "@kubernetes/client-node", from: nodePeer } },
+  "client-node-kept": withClientNode("keep-alive"),
 };
 
 export async function build(chosen: readonly Name[]): Promise<void> {
@@ -133,7 +142,7 @@ export async function peerVersions(chosen: readonly Name[]): Promise<Record<stri
     versions.go = /: go(\S+)/.exec(info)?.[1] ?? "unknown";
     versions["controller-runtime"] = /controller-runtime\tv(\S+)/.exec(info)?.[1] ?? "unknown";
   }
-  if (chosen.includes("client-node")) {
+  if (chosen.some((name) => contenders[name].build === buildClientNode)) {
     const manifest = await readFile(join(nodePeer, "node_modules/@kubernetes/client-node/package.json"), "utf8");
     versions["client-node"] = (JSON.parse(manifest) as { version: string }).version;
   }

@@ -1,12 +1,10 @@
-import { access, constants } from "node:fs/promises";
-import { dirname } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { benchmark } from "./benchmark.js";
 import { type Name, names } from "./contenders.js";
 import { type Phase, phases, type Results, type Settings } from "./figures.js";
-import { readResults, writeResults } from "./results-file.js";
+import { checkWritable, readResults, writeResults } from "./results-file.js";
 import { resultTables, targetTable } from "./table.js";
-import { growthOf, targetsOf } from "./targets.js";
+import { growthOf, sizeBetween, targetsOf } from "./targets.js";
 
 interface Flags extends Settings {
   only: Name[];
@@ -33,9 +31,11 @@ function someOf(flags: string, description: string, known: readonly string[]): O
 async function main({ only, phases: wanted, json, report, compare, ...settings }: Flags): Promise<void> {
   // Whatever is wrong with the files shows before the run, not after it.
   const other = compare === undefined ? undefined : await readResults(compare);
-  if (json !== undefined) await access(dirname(json), constants.W_OK);
+  const stored = report === undefined ? undefined : await readResults(report);
+  if (other) sizeBetween(stored?.settings ?? settings, other.settings);
+  if (json !== undefined) await checkWritable(json);
   const save = async (results: Results): Promise<void> => (json ? writeResults(json, results) : undefined);
-  const results = await (report ? readResults(report) : benchmark({ chosen: only, phases: wanted, settings }, save));
+  const results = stored ?? (await benchmark({ chosen: only, phases: wanted, settings }, save));
   console.log(`${resultTables(results)}\n\n${targetTable(targetsOf(results))}`);
   if (other) console.log(`\n${targetTable(growthOf(results, other))}`);
   if (results.failures.length > 0) process.exitCode = 1;

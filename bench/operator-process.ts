@@ -1,12 +1,12 @@
 import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { createWriteStream, readFileSync } from "node:fs";
+import { createWriteStream, readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { spawnTethered } from "../src/testing/workspace.js";
 
 /** Linux reports CPU time in hundredths of a second on every architecture that Node runs on. */
 const ticksPerSecond = 100;
-const calmMs = 300;
+export const calmMs = 300;
 const patienceMs = 600_000;
 
 export interface Launch {
@@ -73,9 +73,15 @@ export class OperatorProcess {
     return since.time;
   }
 
-  /** Sends the signals in order, and waits for the end. */
-  async end(...signals: NodeJS.Signals[]): Promise<void> {
-    for (const signal of signals) this.#child.kill(signal);
+  /** Resolves once Node has begun to write the snapshot, which it finishes before it heeds another signal. */
+  async snapshotHeap(): Promise<void> {
+    this.#child.kill("SIGUSR2");
+    const files = (): string[] => readdirSync(`/proc/${this.#child.pid}/cwd`);
+    await this.#poll("take a heap snapshot", () => files().some((file) => file.endsWith(".heapsnapshot")));
+  }
+
+  async end(signal: NodeJS.Signals): Promise<void> {
+    this.#child.kill(signal);
     await this.#died.catch(() => {});
   }
 

@@ -1,14 +1,16 @@
+import { execFileSync } from "node:child_process";
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setInterval as every, setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../src/client/api.js";
 import { ConfigMap, Namespace } from "../src/kinds/index.js";
 import { mapConcurrently } from "../src/runtime/concurrency.js";
+import { findBinaries } from "../src/testing/binaries.js";
 import { type ControlPlane, startControlPlane } from "../src/testing/control-plane.js";
 import { buildFolder, contenders, type Name } from "./contenders.js";
 import { Driver } from "./driver.js";
 import { type Measured, percentile, type Phase, type Run, type Settings } from "./figures.js";
-import { OperatorProcess } from "./operator-process.js";
+import { calmMs, OperatorProcess } from "./operator-process.js";
 import { Bundle } from "./operator.js";
 import { profileServer } from "./server-profile.js";
 import { type Counters, parseCounters, subtract, totalsOf } from "./server-counters.js";
@@ -33,17 +35,25 @@ export function turnFolder({ contender, round }: TurnOptions): string {
 }
 
 /** Takes one contender through the phases, on a control plane of its own. */
-export async function takeTurn(options: TurnOptions): Promise<{ run: Run; kubernetes: string }> {
+export async function takeTurn(options: TurnOptions): Promise<{ run: Run; versions: Record<string, string> }> {
   await rm(turnFolder(options), { recursive: true, force: true });
   const plane = await startControlPlane({ resources: [Bundle], controllers: false });
   const turn = new Turn(plane, options);
   try {
     const { gitVersion } = JSON.parse(await plane.client.text("/version")) as { gitVersion: string };
-    return { run: await turn.play(), kubernetes: gitVersion.replace(/^v/, "") };
+    return {
+      run: await turn.play(),
+      versions: { kubernetes: gitVersion.replace(/^v/, ""), etcd: await etcdVersion() },
+    };
   } finally {
     await turn.abandon();
     await plane.stop();
   }
+}
+
+async function etcdVersion(): Promise<string> {
+  const { etcd } = await findBinaries({ env: process.env, report: console.error });
+  return /etcd Version: (\S+)/.exec(execFileSync(etcd, ["--version"], { encoding: "utf8" }))?.[1] ?? "unknown";
 }
 
 /** The API server writes these ConfigMaps just after it is ready. They must not be put down to a contender. */
@@ -172,8 +182,11 @@ class Turn {
   async #rest(): Promise<{ since: number; counters: Counters }> {
     for (;;) {
       const since = await this.#running.calm();
-      const [earlier, counters] = [await this.#counters(), await this.#counters()];
-      if (totalsOf(earlier.requests).writes === totalsOf(counters.requests).writes) return { since, counters };
+      const earlier = await this.#counters();
+      await sleep(calmMs);
+      const counters = await this.#counters();
+      const wrote = totalsOf(earlier.requests).writes !== totalsOf(counters.requests).writes;
+      if (!wrote) return { since, counters };
     }
   }
 
@@ -204,7 +217,8 @@ class Turn {
   async #stop(): Promise<void> {
     const { contender, settings } = this.#options;
     const snapshot = contender === "trueup" && settings.profile === "heap";
-    await (snapshot ? this.#running.end("SIGUSR2", "SIGTERM") : this.#running.end("SIGTERM"));
+    if (snapshot) await this.#running.snapshotHeap();
+    await this.#running.end("SIGTERM");
     this.#process = undefined;
   }
 

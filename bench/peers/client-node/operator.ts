@@ -15,8 +15,10 @@ const labelSelector = "app.kubernetes.io/managed-by=bench";
 
 const config = new KubeConfig();
 config.loadFromDefault();
-const core = config.makeApiClient(CoreV1Api);
-const custom = config.makeApiClient(CustomObjectsApi);
+const kept = process.argv[3] === "keep-alive" ? await (await import("./keep-alive.js")).keptAlive(config) : undefined;
+const core = kept ? new CoreV1Api(kept) : config.makeApiClient(CoreV1Api);
+const custom = kept ? new CustomObjectsApi(kept) : config.makeApiClient(CustomObjectsApi);
+const fieldValidation = "Ignore";
 const listBundles = () => custom.listClusterCustomObject(resource);
 const listMaps = () => core.listConfigMapForAllNamespaces({ labelSelector });
 const bundles = makeInformer<Bundle>(config, `/apis/${apiVersion}/bundles`, listBundles);
@@ -30,11 +32,11 @@ async function reconcileChild({ metadata, spec }: Bundle, index: number): Promis
   if (!found) {
     const owner = { apiVersion, kind: "Bundle", name: metadata.name, uid, controller: true, blockOwnerDeletion: true };
     const body = { metadata: { name, labels, ownerReferences: [owner] }, data };
-    await core.createNamespacedConfigMap({ namespace, body });
+    await core.createNamespacedConfigMap({ namespace, body, fieldValidation });
   } else if (!isDeepStrictEqual(found.data, data)) {
     // Objects from a watch hold times as text, which the serializer refuses. The server keeps what is left out.
-    const kept = Object.assign({}, found.metadata, { creationTimestamp: undefined, managedFields: undefined });
-    await core.replaceNamespacedConfigMap({ namespace, name, body: { metadata: kept, data } });
+    const stored = Object.assign({}, found.metadata, { creationTimestamp: undefined, managedFields: undefined });
+    await core.replaceNamespacedConfigMap({ namespace, name, body: { metadata: stored, data }, fieldValidation });
   }
 }
 
@@ -53,7 +55,13 @@ const queue = new Queue(async (key) => {
   if (isDeepStrictEqual(status, bundle.status)) return;
   const body = { ...bundle, status };
   // Into the cached object, or the pass that follows a child's update may see the old status and write it again.
-  const written = await custom.replaceNamespacedCustomObjectStatus({ ...resource, namespace, name, body });
+  const written = await custom.replaceNamespacedCustomObjectStatus({
+    ...resource,
+    namespace,
+    name,
+    body,
+    fieldValidation,
+  });
   bundle.status = written.status;
   console.log(JSON.stringify({ key, generation: observedGeneration, msg: ready.message }));
 });

@@ -68,7 +68,7 @@ func overHTTP1(config *rest.Config, concurrency int) (client.WithWatch, error) {
 	if err != nil {
 		return nil, err
 	}
-	return client.NewWithWatch(config, client.Options{HTTPClient: &http.Client{Transport: authenticated}})
+	return client.NewWithWatch(config, client.Options{HTTPClient: &http.Client{Transport: authenticated}, FieldValidation: "Ignore"})
 }
 
 func follow(ctx context.Context, api client.WithWatch, handle func(*Bundle)) error {

@@ -52,8 +52,11 @@ func (r updater) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resu
 func tuned(ctx context.Context, config *rest.Config, concurrency int) error {
 	manager, err := ctrl.NewManager(config, ctrl.Options{
 		Metrics: metrics.Options{BindAddress: "0"},
-		// Without it, the pass that follows a child's update may see the old status and write it a second time.
-		Client: client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}},
+		Client: client.Options{
+			FieldValidation: "Ignore",
+			// Without it, the pass that follows a child's update may see the old status and write it a second time.
+			Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)},
+		},
 		Cache: cache.Options{
 			DefaultTransform: cache.TransformStripManagedFields(),
 			ByObject:         map[client.Object]cache.ByObject{&corev1.ConfigMap{}: {Label: labels.SelectorFromSet(childLabels)}},
