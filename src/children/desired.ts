@@ -79,6 +79,7 @@ export function markedBody(
     namespace: key.namespace,
     uid: guard.uid,
     resourceVersion: guard.resourceVersion,
+    // The marks have the slot too. Naming it first keeps Node 20 from making a hidden class for each child.
     labels: { [labels.slot]: slot, ...marks.labels, ...body.metadata.labels },
     annotations: { [annotations.digest]: digest, ...marks.annotations, ...body.metadata.annotations },
     finalizers: body.metadata.finalizers,
