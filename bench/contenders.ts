@@ -16,11 +16,12 @@ export const names = [
   "client-node-kept",
   "bare-node",
   "bare-node-apply",
+  "bare-node-marked",
 ] as const;
 export type Name = (typeof names)[number];
 
 /** They run only when asked for. */
-export const controls: readonly Name[] = ["bare-node", "bare-node-apply"];
+export const controls: readonly Name[] = ["bare-node", "bare-node-apply", "bare-node-marked"];
 
 export interface Tuning {
   work: WorkName;
@@ -124,15 +125,15 @@ function withClientNode(...extras: "keep-alive"[]): Contender {
   };
 }
 
-function inBareNode(verb: "post" | "apply"): Contender {
-  const shared = ["api", "script", "../status"].map((file) => `peers/bare-node/${file}.ts`);
+function inBareNode(style: "post" | "apply" | "marked"): Contender {
+  const shared = ["api", "script", "marks", "../status"].map((file) => `peers/bare-node/${file}.ts`);
   return {
     build: buildBareNode,
     command: ({ node, work, floorConcurrency }) => [
       node,
       join(bareFolder, `bare-node/${work}.js`),
       `${floorConcurrency}`,
-      verb,
+      style,
     ],
     started: "Starting workers",
     sources: {
@@ -165,6 +166,7 @@ export const contenders: Record<Name, Contender> = {
   "client-node-kept": withClientNode("keep-alive"),
   "bare-node": inBareNode("post"),
   "bare-node-apply": inBareNode("apply"),
+  "bare-node-marked": inBareNode("marked"),
 };
 
 export async function build(chosen: readonly Name[]): Promise<void> {

@@ -14,7 +14,16 @@ const { server, "certificate-authority-data": authority } = clusters[0].cluster;
 const connect = { ca: atob(authority) };
 const authorization = `Bearer ${users[0].user.token}`;
 const json = { authorization, "content-type": "application/json" };
-const applyPatch = { authorization, "content-type": "application/apply-patch+yaml" };
+const verbs = {
+  post: { method: "POST", headers: json, query: "" },
+  put: { method: "PUT", headers: json, query: "" },
+  merge: { method: "PATCH", headers: { authorization, "content-type": "application/merge-patch+json" }, query: "" },
+  apply: {
+    method: "PATCH",
+    headers: { authorization, "content-type": "application/apply-patch+yaml" },
+    query: "&fieldManager=bench&force=true",
+  },
+};
 
 export const concurrency = Number(process.argv[2]);
 const pool = new Pool(server, { connect, connections: concurrency });
@@ -34,9 +43,9 @@ function send(through: Dispatcher, request: Dispatcher.DispatchOptions, onData?:
   });
 }
 
-/** A PATCH is a server-side apply. The answer is not parsed. */
-export function write(method: "POST" | "PUT" | "PATCH", path: string, object: object): Promise<void> {
-  const [query, headers] = method === "PATCH" ? ["&fieldManager=bench&force=true", applyPatch] : ["", json];
+/** The answer is not parsed. */
+export function write(verb: keyof typeof verbs, path: string, object: object): Promise<void> {
+  const { method, headers, query } = verbs[verb];
   return send(pool, { method, path: `${path}?fieldValidation=Ignore${query}`, headers, body: JSON.stringify(object) });
 }
 

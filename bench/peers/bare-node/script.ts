@@ -1,6 +1,7 @@
 // No operator: like the floor, it knows the benchmark's script and sends the writes that this makes necessary.
 import { nextStatus, type Outcome, type Status } from "../status.js";
 import { concurrency, follow, type Stored, write } from "./api.js";
+import { marksOf } from "./marks.js";
 
 export interface Parent<Spec> extends Stored {
   apiVersion: string;
@@ -22,7 +23,10 @@ export type Child = [kind: Kind, name: string, content: object];
 
 export const parentRoot = "/apis/bench.trueup.dev/v1";
 const labels = { "app.kubernetes.io/managed-by": "bench" };
-const applies = process.argv[3] === "apply";
+const style = process.argv[3] as "post" | "apply" | "marked";
+const selector = style === "marked" ? "trueup.dev/operator%3Dbench" : "app.kubernetes.io/managed-by%3Dbench";
+/** Those which trueup does not apply. */
+const flatKinds = new Set(["ConfigMap", "Secret", "ServiceAccount"]);
 
 export function isNew({ status }: Parent<unknown>): boolean {
   return status.readyChildren === undefined;
@@ -34,7 +38,7 @@ export function coreKind(kind: string): Kind {
 
 /** Parses what any operator must hear of its children, and keeps none of it. */
 export function followChildren({ root, plural }: Kind): Promise<void> {
-  return follow(`${root}/${plural}`, "labelSelector=app.kubernetes.io/managed-by%3Dbench", () => {});
+  return follow(`${root}/${plural}`, `labelSelector=${selector}`, () => {});
 }
 
 let running = 0;
@@ -49,10 +53,8 @@ export async function writeFamily(parent: Parent<unknown>, children: () => Child
   waiting.shift()?.();
 }
 
-function writeChild(
-  parent: Parent<unknown>,
-  [{ apiVersion, kind, root, plural }, name, content]: Child,
-): Promise<void> {
+function writeChild(parent: Parent<unknown>, child: Child): Promise<void> {
+  const [{ apiVersion, kind, root, plural }, name, content] = child;
   const { namespace, uid } = parent.metadata;
   const owner = {
     apiVersion: parent.apiVersion,
@@ -62,10 +64,14 @@ function writeChild(
     controller: true,
     blockOwnerDeletion: true,
   };
-  const body = { apiVersion, kind, metadata: { name, labels, ownerReferences: [owner] }, ...content };
+  const marks = style === "marked" ? marksOf(parent, child) : { labels, annotations: undefined };
+  const body = { apiVersion, kind, metadata: { name, ...marks, ownerReferences: [owner] }, ...content };
   const collection = `${root}/namespaces/${namespace}/${plural}`;
-  if (applies) return write("PATCH", `${collection}/${name}`, body);
-  return isNew(parent) ? write("POST", collection, body) : write("PUT", `${collection}/${name}`, body);
+  const path = `${collection}/${name}`;
+  if (style === "apply" || (style === "marked" && !flatKinds.has(kind))) return write("apply", path, body);
+  if (isNew(parent)) return write("post", collection, body);
+  if (style === "post") return write("put", path, body);
+  return write("merge", path, { metadata: { annotations: marks.annotations }, ...content });
 }
 
 function writeStatus(parent: Parent<unknown>, outcome: Outcome): Promise<void> {
@@ -73,5 +79,5 @@ function writeStatus(parent: Parent<unknown>, outcome: Outcome): Promise<void> {
   const { namespace, name, resourceVersion } = parent.metadata;
   const status = nextStatus(parent, outcome);
   const path = `${parentRoot}/namespaces/${namespace}/${kind.toLowerCase()}s/${name}/status`;
-  return write("PUT", path, { apiVersion, kind, metadata: { name, resourceVersion }, status });
+  return write("put", path, { apiVersion, kind, metadata: { name, resourceVersion }, status });
 }
