@@ -46,10 +46,13 @@ export class Call {
     return new Promise((resolve, reject) => {
       this.throwIfStopped();
       let cancel: (() => void) | void;
-      this.#interrupt = (reason) => {
+      const interrupt = (reason: unknown): void => {
         reject(reason);
         cancel?.();
       };
+      // V8 takes a function that is assigned where it is written for a method, and makes it in the old generation. It
+      // would hold the request and its answer until the next full collection.
+      this.#interrupt = interrupt;
       cancel = start(resolve, reject);
       if (this.stopped) cancel?.();
     });

@@ -5,6 +5,7 @@ import type { Credential } from "./credentials.js";
 import { ConnectionError, type ApiError } from "./errors.js";
 import { Exchange, type Answer } from "./exchange.js";
 import { brokenConnection, noAnswer, refusalOfAnswer } from "./failures.js";
+import { InFlight } from "./in-flight.js";
 import { connectionLimits, Pools } from "./pools.js";
 import type { Request, Subject } from "./request.js";
 import { RequestLimiter, type Seat } from "./request-limiter.js";
@@ -31,7 +32,7 @@ export class Transport {
     requests: new RequestLimiter(connectionLimits.requests),
     statuses: new RequestLimiter(connectionLimits.statuses),
   };
-  readonly #calls = new Map<Call, Request>();
+  readonly #calls = new InFlight<{ call: Call; subject: Subject }>();
   /** By path, so that the server's wish to wait with one object does not cost us, say, a lease. */
   readonly #holds = new Map<string, { until: number; refusal: ApiError }>();
   #closed = false;
@@ -62,7 +63,7 @@ export class Transport {
       // The other connections may be as dead. One slow request is too little reason to cut them, but not to move on.
       if (typeof awaited === "object") this.#pools.suspect(awaited);
     });
-    this.#calls.set(call, request);
+    const place = this.#calls.add({ call, subject });
     const lane = subject.subresource === "status" ? "statuses" : "requests";
     const limiter = request.watch ? undefined : this.#limiters[lane];
     const flow = flowOf(subject);
@@ -99,7 +100,7 @@ export class Transport {
       }
     } finally {
       call.end();
-      this.#calls.delete(call);
+      this.#calls.free(place);
     }
   }
 
@@ -114,7 +115,7 @@ export class Transport {
 
   async close(): Promise<void> {
     this.#closed = true;
-    for (const [call, { subject }] of this.#calls) call.stop(noAnswer(subject, closedMessage));
+    for (const { call, subject } of this.#calls.members) call.stop(noAnswer(subject, closedMessage));
     await Promise.all([this.#pools.destroy(new ConnectionError(closedMessage)), this.#target.credentials.close()]);
   }
 
