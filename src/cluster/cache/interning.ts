@@ -33,13 +33,23 @@ export function weakInterner<T extends object>(): (value: T) => T {
   };
 }
 
-/** For what one server has written, with its keys in one order. `isDeepStrictEqual` costs several times as much. */
+/** For parsed JSON. `isDeepStrictEqual` costs several times as much, and this allocates nothing. */
 function isSameJson(one: unknown, other: unknown): boolean {
   if (one === other) return true;
   if (typeof one !== "object" || typeof other !== "object" || !one || !other) return false;
-  if (Array.isArray(one) && Array.isArray(other)) return isSameList(one, other);
-  if (Array.isArray(one) || Array.isArray(other)) return false;
-  return isSameList(Object.keys(one), Object.keys(other)) && isSameList(Object.values(one), Object.values(other));
+  if (Array.isArray(one)) return Array.isArray(other) && isSameList(one, other);
+  return !Array.isArray(other) && hasSameFields(one as Record<string, unknown>, other as Record<string, unknown>);
+}
+
+function hasSameFields(one: Record<string, unknown>, other: Record<string, unknown>): boolean {
+  let unmatched = 0;
+  for (const name in one) {
+    const value = one[name];
+    if (!isSameJson(value, other[name]) || !Object.hasOwn(other, name)) return false;
+    unmatched++;
+  }
+  for (const _ in other) unmatched--;
+  return unmatched === 0;
 }
 
 function isSameList(one: readonly unknown[], other: readonly unknown[]): boolean {
