@@ -23,3 +23,11 @@ export function limitYoungGeneration(): void {
 export function limitHeapGrowth(percent: number): void {
   if (!isGiven(/--heap.growing.percent/)) setFlagsFromString(`--heap-growing-percent=${percent}`);
 }
+
+/**
+ * V8 makes objects in the old generation once most from the same line of code have outlived a young collection. In a
+ * burst, those of a pass do so only because it waits for the server, and from then on only full collections free them.
+ */
+export function stopPretenuring(): void {
+  if (!isGiven(/allocation.site.pretenuring/)) setFlagsFromString("--no-allocation-site-pretenuring");
+}

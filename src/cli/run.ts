@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
 import type { LogLevel } from "../telemetry/log.js";
 import { certificateFolder, webhookPort } from "../webhooks/configuration.js";
-import { limitHeapGrowth } from "./heap.js";
+import { limitHeapGrowth, stopPretenuring } from "./heap.js";
 import { names } from "./name-list.js";
 import { selectorOption } from "./selector-option.js";
 import { shutdownSignal } from "./shutdown-signal.js";
@@ -59,6 +59,7 @@ export function runCommand(): Command {
 async function run(file: string, { namespace, ...flags }: RunFlags): Promise<void> {
   // While the caches fill, a full collection finds little to free.
   limitHeapGrowth(60);
+  stopPretenuring();
   const signalled = shutdownSignal().then(() => undefined);
   const starting = import("./load-operator.js")
     .then(({ loadOperator }) => loadOperator(file))
