@@ -1,4 +1,4 @@
-import { describeObject } from "../../kinds/key.js";
+import { describeObject, identityOf } from "../../kinds/key.js";
 import { groupKind, type Kind } from "../../kinds/kind.js";
 import type { KubeObject } from "../../kinds/object.js";
 import { type ChildEntry, isOnceEntry, labels, type OnceEntry } from "../../resource/stored-format.js";
@@ -255,10 +255,8 @@ export function holdingSlotOf(
 ): string {
   const known = entry?.slot ?? object.metadata.labels?.[labels.slot];
   if (known) return known;
-  const { name, namespace } = object.metadata;
-  const record = inventory
-    .filter(isOnceEntry)
-    .find(({ identity: it }) => groupKind(it) === groupKind(kind) && it.name === name && it.namespace === namespace);
+  const id = identityOf(kind, object.metadata);
+  const record = inventory.filter(isOnceEntry).find(({ identity }) => identityOf(identity, identity) === id);
   if (record) return record.slot;
   const fitting = [...slots].filter(([, slot]) => groupKind(slot.kind) === groupKind(kind));
   return (fitting.find(([, slot]) => slot.drain ?? slot.retain) ?? fitting[0])?.[0] ?? "";

@@ -1,7 +1,7 @@
-import { isDeepStrictEqual } from "node:util";
 import { parentUidOf } from "../../cluster/cache/child-filter.js";
 import type { KubeObject } from "../../kinds/object.js";
 import type { CustomObject } from "../../resource/resource.js";
+import { canonical } from "../canonical.js";
 import type { ObjectChild, ObjectPass } from "./child.js";
 import { recordAfterRead } from "./once-record.js";
 
@@ -36,9 +36,9 @@ export class OnceSightings {
     const { metadata, status } = pass.owner.parent as CustomObject;
     const lastSeen = this.#lastSeen.get(metadata.uid);
     if (!lastSeen) return children;
-    const stored = Array.isArray(status?.inventory) ? status.inventory : [];
+    const stored = new Set(Array.isArray(status?.inventory) ? status.inventory.map(textOf) : []);
     const isOpen = ({ record }: ObjectChild): boolean =>
-      record !== undefined && !(record.state.healthy && stored.some((entry) => isDeepStrictEqual(entry, record)));
+      record !== undefined && !(record.state.healthy && stored.has(textOf(record)));
     const open = new Set(children.filter((child) => lastSeen.has(child.id) && isOpen(child)).map(({ id }) => id));
     for (const id of lastSeen.keys()) if (!open.has(id)) lastSeen.delete(id);
     if (lastSeen.size === 0) this.forget(pass.key);
@@ -53,4 +53,8 @@ export class OnceSightings {
     this.#lastSeen.delete(this.#uidsByParent.get(parent) ?? "");
     this.#uidsByParent.delete(parent);
   }
+}
+
+function textOf(entry: unknown): string {
+  return JSON.stringify(canonical(entry));
 }
