@@ -13,7 +13,7 @@ const labels: Record<Name, string> = {
   "client-node-kept": "client-node, keep-alive",
   "bare-node": "bare Node",
   "bare-node-apply": "bare Node, applying",
-  "bare-node-marked": "bare Node, trueup's requests",
+  "bare-node-marked": "bare Node, trueup's marks",
 };
 
 interface Panel {

@@ -1,11 +1,9 @@
 import { getHeapSpaceStatistics } from "node:v8";
-import { stopPretenuring } from "../../dist/cli/heap.js";
 import { connect } from "../../dist/client/connect.js";
 
 // Sends requests as a busy operator does, and prints by how much each one has made V8's old generation grow.
 // Needs --expose-gc.
 const [lanes, requestsInLane] = [16, 500];
-stopPretenuring();
 const client = await connect({ kubeconfig: process.argv[2] });
 const burst = () =>
   Promise.all(
