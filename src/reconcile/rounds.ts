@@ -30,6 +30,10 @@ interface Round extends Planning {
   unsettled?: Cause;
 }
 
+interface Earlier {
+  items: readonly ObservedItem[];
+}
+
 /** The part of a pass before its status. A round is one run of resolve, validate, build and apply. */
 export class Rounds {
   /** What all rounds so far have done. */
@@ -39,7 +43,7 @@ export class Rounds {
   /** The version of each object that has been read. */
   readonly #inputs = new Map<string, string>();
   /** What the last apply has found or, before the first, what was observed early. */
-  #earlier: readonly ObservedItem[] = [];
+  readonly #earlier: Earlier = { items: [] };
   #hasStopped = true;
   /** A person's request is for one more try, and not for one in each round. */
   #forced: boolean;
@@ -66,7 +70,7 @@ export class Rounds {
       const planning = await plan(this.#setting, this.#pass, snapshot, () => this.#readSource(), early);
       this.#hasStopped = planning.stoppedBy !== undefined;
       // Whether the stages have looked or not, the slots after one that could not be observed wait for its news.
-      for (const { slot, failed } of this.#earlier) if (failed) snapshot.look(slot);
+      for (const { slot, failed } of this.#earlier.items) if (failed) snapshot.look(slot);
       const { seen } = snapshot;
       const premises = this.#premises(planning, this.#inputs);
       const damped = unsettledPlans.dampedSlots(this.#pass.key, premises, this.#forced);
@@ -74,7 +78,7 @@ export class Rounds {
       const applied = await this.#pass.stages.run("apply", () => this.#apply(planning, seen, damped));
       if (applied.cause) return { applied, ...planning };
       const { items, interrupted, notes } = applied.value;
-      this.#earlier = items;
+      this.#earlier.items = items;
       this.#forced &&= interrupted;
       const written = new Set(this.effects.slice(effectsBefore).map(({ slot }) => slot));
       const changed = mapPacked(changedSlots(slots, seen, items, written), ({ name }) => name);
@@ -100,7 +104,7 @@ export class Rounds {
     const found = await Promise.all(
       due.map(inPass).map(async ({ running, context }) => running.observeEarly?.(context)),
     );
-    this.#earlier = found.flatMap((items) => items ?? []);
+    this.#earlier.items = found.flatMap((items) => items ?? []);
   }
 
   #readSource(): ReadSource {
@@ -112,16 +116,7 @@ export class Rounds {
   }
 
   #snapshot(): Snapshot {
-    const { slots, drivers, cluster, observedSlots } = this.#setting;
-    const { writer, owner, key, record, redactor } = this.#pass;
-    const inventory = record.entries;
-    return new Snapshot(slots, ({ name, driver }) => {
-      const { running, slots: own } = drivers.find((each) => each.driver === driver) as AttachedDriver;
-      observedSlots.add(name);
-      const items = running.snapshot({ cluster, writer, owner, key, slots: own, inventory }, name, this.#earlier);
-      for (const { secret } of items) if (secret) redactor.add(secret);
-      return items;
-    });
+    return snapshotOf(this.#setting, this.#pass, this.#earlier);
   }
 
   #premises({ resolved }: Planning, inputs: ReadonlyMap<string, string>): Premises {
@@ -145,7 +140,7 @@ export class Rounds {
         inventory: record.entries,
         plans,
         seen,
-        earlier: this.#earlier,
+        earlier: this.#earlier.items,
         hasWholePlan: planning.plans !== undefined || life.phase === "deleting",
         cleanup: life.phase === "deleting" ? cleanup : undefined,
         getBeforeCreate: life.getBeforeCreate,
@@ -177,7 +172,7 @@ export class Rounds {
     const { slots, drivers, departure, handover } = this.#setting;
     const { state: life, record, progress, audience } = this.#pass;
     const built =
-      planning.plans && withoutUninformed(slots, planning.plans, unobservedSlots(planning.plans, this.#earlier));
+      planning.plans && withoutUninformed(slots, planning.plans, unobservedSlots(planning.plans, this.#earlier.items));
     const plans = plansInForce(slots, built, life);
     const inPass = this.#inPass(planning, plans, seen);
     const isInUse = ({ driver, slots: own }: AttachedDriver): boolean =>
@@ -198,4 +193,19 @@ export class Rounds {
       },
     });
   }
+}
+
+/** V8 keeps a getter, and all that it can reach, until the next full collection. So these cannot reach the whole pass. */
+function snapshotOf(
+  { slots, drivers, cluster, observedSlots }: PassSetting,
+  { writer, owner, key, record: { entries: inventory }, redactor }: PassScope,
+  earlier: Earlier,
+): Snapshot {
+  return new Snapshot(slots, ({ name, driver }) => {
+    const { running, slots: own } = drivers.find((each) => each.driver === driver) as AttachedDriver;
+    observedSlots.add(name);
+    const items = running.snapshot({ cluster, writer, owner, key, slots: own, inventory }, name, earlier.items);
+    for (const { secret } of items) if (secret) redactor.add(secret);
+    return items;
+  });
 }
