@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { limitYoungGeneration } from "./heap.js";
+import { limitYoungGeneration } from "./v8-flags.js";
 
 // First of all, since it may start the process over.
 if (process.argv[2] === "run") limitYoungGeneration();

@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
 import type { LogLevel } from "../telemetry/log.js";
 import { certificateFolder, webhookPort } from "../webhooks/configuration.js";
-import { limitHeapGrowth, stopPretenuring } from "./heap.js";
+import { limitHeapGrowth, limitInlining, stopPretenuring } from "./v8-flags.js";
 import { names } from "./name-list.js";
 import { selectorOption } from "./selector-option.js";
 import { shutdownSignal } from "./shutdown-signal.js";
@@ -60,6 +60,7 @@ async function run(file: string, { namespace, ...flags }: RunFlags): Promise<voi
   // While the caches fill, a full collection finds little to free.
   limitHeapGrowth(60);
   stopPretenuring();
+  limitInlining();
   const signalled = shutdownSignal().then(() => undefined);
   const starting = import("./load-operator.js")
     .then(({ loadOperator }) => loadOperator(file))

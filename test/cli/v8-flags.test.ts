@@ -2,15 +2,15 @@ import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { fromSource } from "../support/cluster.js";
 
-const heap = new URL("../../src/cli/heap.ts", import.meta.url);
+const source = new URL("../../src/cli/v8-flags.ts", import.meta.url);
 
 /** The tag is a hash of V8's flags, among other things. */
 function changesFlags(call, ...given) {
   const program = `
     import { cachedDataVersionTag } from "node:v8";
-    import * as heap from ${JSON.stringify(heap)};
+    import * as flags from ${JSON.stringify(source)};
     const before = cachedDataVersionTag();
-    heap.${call};
+    flags.${call};
     console.log(cachedDataVersionTag() !== before);`;
   const args = [...given, ...fromSource, "--input-type=module", "--eval", program];
   return JSON.parse(execFileSync(process.execPath, args, { encoding: "utf8" }));
@@ -19,6 +19,7 @@ function changesFlags(call, ...given) {
 test.for([
   ["limitHeapGrowth(25)", "--heap-growing-percent=80"],
   ["stopPretenuring()", "--allocation-site-pretenuring"],
+  ["limitInlining()", "--max-inlined-bytecode-size-cumulative=500"],
 ])("%s sets a flag of V8, unless the user has given %s", ([call, flag]) => {
   expect([changesFlags(call), changesFlags(call, flag)]).toEqual([true, false]);
 });

@@ -31,3 +31,8 @@ export function limitHeapGrowth(percent: number): void {
 export function stopPretenuring(): void {
   if (!isGiven(/allocation.site.pretenuring/)) setFlagsFromString("--no-allocation-site-pretenuring");
 }
+
+/** The time of a pass is spread over many functions. With V8's default of 920, Node 20 compiles for longer than it saves. */
+export function limitInlining(): void {
+  if (!isGiven(/--max.inlined.bytecode.size/)) setFlagsFromString("--max-inlined-bytecode-size-cumulative=300");
+}
