@@ -10,12 +10,17 @@ import { bundleLife, reloaderLife, tenantLife } from "./lives.js";
 
 vi.setConfig({ testTimeout: 1_200_000 });
 
-/** Timing decides whether an apply meets a Deployment's new status and is sent again, and when an absent kind is listed. */
+const byChance = [
+  // An apply that meets the Deployment's new status is sent again.
+  /apply deployments\/web #/,
+  // So is the removal of our finalizer, if the garbage collector has just removed `orphan`.
+  /step 2: patch tenants\/NAMESPACE #/,
+  // An absent kind is listed on a timer.
+  /list servicemonitors/,
+];
+
 function withoutChance(result) {
-  return {
-    ...result,
-    missed: result.missed.filter((name) => !/apply deployments\/web #|list servicemonitors/.test(name)),
-  };
+  return { ...result, missed: result.missed.filter((name) => !byChance.some((pattern) => pattern.test(name))) };
 }
 
 describe.for([
