@@ -8,7 +8,7 @@ const slow = [
   "test/operator/{election,manifests/rbac}.test.ts",
   "test/resource/versions/cluster.test.ts",
   "test/sweep/*.test.ts",
-  "test/testing/control-plane/control-plane.test.ts",
+  "test/testing/control-plane/{control-plane,install-crds}.test.ts",
   "test/testing/scenario/node-test.test.ts",
   "test/testing/sweep/crash-sweep.test.ts",
 ];

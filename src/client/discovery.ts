@@ -50,17 +50,22 @@ export async function discover(transport: Transport, options: RequestOptions): P
 
 /** The kinds of one API group in every version that is served. It throws unless every version has answered. */
 export async function discoverGroup(client: Client, group: string): Promise<DiscoveredKind[]> {
-  async function read<T>(path: string, list: keyof T & string): Promise<T> {
-    const answer = parseJson<T>({ verb: "get", name: path }, await client.text(path));
-    if (!Array.isArray(answer[list])) throw new Error(`get ${path}: the answer has no list of ${list}`);
-    return answer;
-  }
-
-  const served = apiVersionsOf(await read<GroupList>("/apis", "groups"));
-  const lists = served
+  const lists = (await listApiVersions(client))
     .filter((apiVersion) => groupOf({ apiVersion }) === group)
-    .map(async (apiVersion) => kindsOf(apiVersion, await read<ResourceList>(apiPath(apiVersion), "resources")));
+    .map(async (apiVersion) =>
+      kindsOf(apiVersion, await readList<ResourceList>(client, apiPath(apiVersion), "resources")),
+    );
   return (await Promise.all(lists)).flat();
+}
+
+export async function listApiVersions(client: Client): Promise<string[]> {
+  return apiVersionsOf(await readList<GroupList>(client, "/apis", "groups"));
+}
+
+async function readList<T>(client: Client, path: string, list: keyof T & string): Promise<T> {
+  const answer = parseJson<T>({ verb: "get", name: path }, await client.text(path));
+  if (!Array.isArray(answer[list])) throw new Error(`get ${path}: the answer has no list of ${list}`);
+  return answer;
 }
 
 /** A kind may be missing from its group's preferred version, so all are named, that one first. */

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../client/api.js";
+import { listApiVersions } from "../../client/discovery.js";
 import { defineKind, groupKind, groupOf, type KindInfo } from "../../kinds/kind.js";
 import type { Body, Condition, KubeObject } from "../../kinds/object.js";
 import type { Resource } from "../../resource/resource.js";
@@ -46,20 +47,24 @@ export async function installCrds(client: Client, resources: readonly Installabl
   return resources.some((resource) => preferred(before, resource) !== preferred(after, resource));
 }
 
-/** A kind that gains a version is listed all along, so each version is asked for by itself. */
+/**
+ * A kind that gains a version is listed all along, so each version is asked for by itself. Its own path answers a moment
+ * before `/apis` names it, and only then can discovery prefer it.
+ */
 async function unservedVersions(client: Client, resources: readonly Installable[]): Promise<string[]> {
+  const listed = await listApiVersions(client);
   const unserved: string[] = [];
   for (const resource of resources) {
     const { names, versions } = resource.crd.spec as {
       names: { plural: string };
       versions: { name: string; served: boolean }[];
     };
-    if (versions.length === 1) continue;
     for (const { name } of versions.filter(({ served }) => served)) {
       const apiVersion = `${groupOf(resource)}/${name}`;
       const listing = await client.text(`/apis/${apiVersion}`).catch(() => "{}");
       const { resources: served = [] } = JSON.parse(listing) as { resources?: { name: string }[] };
-      if (!served.some((each) => each.name === names.plural)) unserved.push(`${resource.kind} of ${apiVersion}`);
+      const isServed = listed.includes(apiVersion) && served.some((each) => each.name === names.plural);
+      if (!isServed) unserved.push(`${resource.kind} of ${apiVersion}`);
     }
   }
   return unserved;
