@@ -14,6 +14,8 @@ const labels: Record<Name, string> = {
   "bare-node": "bare Node",
   "bare-node-apply": "bare Node, applying",
   "bare-node-marked": "bare Node, trueup's marks",
+  "bare-node-guarded": "bare Node, trueup's requests",
+  "bare-node-guarded-post": "bare Node, creating by POST",
 };
 
 interface Panel {

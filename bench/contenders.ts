@@ -17,11 +17,13 @@ export const names = [
   "bare-node",
   "bare-node-apply",
   "bare-node-marked",
+  "bare-node-guarded",
+  "bare-node-guarded-post",
 ] as const;
 export type Name = (typeof names)[number];
 
 /** They run only when asked for. */
-export const controls: readonly Name[] = ["bare-node", "bare-node-apply", "bare-node-marked"];
+export const controls: readonly Name[] = names.filter((name) => name.startsWith("bare-node"));
 
 export interface Tuning {
   work: WorkName;
@@ -125,8 +127,9 @@ function withClientNode(...extras: "keep-alive"[]): Contender {
   };
 }
 
-function inBareNode(style: "post" | "apply" | "marked"): Contender {
-  const shared = ["api", "script", "marks", "../status"].map((file) => `peers/bare-node/${file}.ts`);
+function inBareNode(style: "post" | "apply" | "marked" | "guarded" | "guarded-post"): Contender {
+  const extras = style.startsWith("guarded") ? ["marks", "guards"] : style === "marked" ? ["marks"] : [];
+  const shared = ["api", "script", ...extras, "../status"].map((file) => `peers/bare-node/${file}.ts`);
   return {
     build: buildBareNode,
     command: ({ node, work, floorConcurrency }) => [
@@ -167,6 +170,8 @@ export const contenders: Record<Name, Contender> = {
   "bare-node": inBareNode("post"),
   "bare-node-apply": inBareNode("apply"),
   "bare-node-marked": inBareNode("marked"),
+  "bare-node-guarded": inBareNode("guarded"),
+  "bare-node-guarded-post": inBareNode("guarded-post"),
 };
 
 export async function build(chosen: readonly Name[]): Promise<void> {

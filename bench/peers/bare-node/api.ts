@@ -43,10 +43,31 @@ function send(through: Dispatcher, request: Dispatcher.DispatchOptions, onData?:
   });
 }
 
-/** The answer is not parsed. */
-export function write(verb: keyof typeof verbs, path: string, object: object): Promise<void> {
+export type Verb = keyof typeof verbs;
+
+function requestOf(verb: Verb, path: string, object: object): Dispatcher.DispatchOptions {
   const { method, headers, query } = verbs[verb];
-  return send(pool, { method, path: `${path}?fieldValidation=Ignore${query}`, headers, body: JSON.stringify(object) });
+  return { method, path: `${path}?fieldValidation=Ignore${query}`, headers, body: JSON.stringify(object) };
+}
+
+async function parsed<T>(request: Dispatcher.DispatchOptions): Promise<T> {
+  const chunks: Buffer[] = [];
+  await send(pool, request, (chunk) => chunks.push(chunk));
+  return JSON.parse(Buffer.concat(chunks).toString()) as T;
+}
+
+/** The answer is not parsed. */
+export function write(verb: Verb, path: string, object: object): Promise<void> {
+  return send(pool, requestOf(verb, path, object));
+}
+
+export function writeAndRead(verb: Verb, path: string, object: object): Promise<Stored> {
+  return parsed(requestOf(verb, path, object));
+}
+
+interface Page<O> {
+  items: O[];
+  metadata: { resourceVersion: string; continue?: string };
 }
 
 type Handler<O> = (object: O, gone: boolean) => void;
@@ -54,13 +75,8 @@ type Handler<O> = (object: O, gone: boolean) => void;
 /** Lists the objects in pages, and then watches them in the background. `query` is a selector, or empty. */
 export async function follow<O extends Stored>(path: string, query: string, handle: Handler<O>): Promise<void> {
   for (let next = ""; ;) {
-    const chunks: Buffer[] = [];
     const pagePath = `${path}?${query}&limit=500&continue=${encodeURIComponent(next)}`;
-    await send(pool, { method: "GET", path: pagePath, headers: json }, (chunk) => chunks.push(chunk));
-    const { items, metadata } = JSON.parse(Buffer.concat(chunks).toString()) as {
-      items: O[];
-      metadata: { resourceVersion: string; continue?: string };
-    };
+    const { items, metadata } = await parsed<Page<O>>({ method: "GET", path: pagePath, headers: json });
     for (const object of items) handle(object, false);
     if (!metadata.continue) return void watch(`${path}?${query}`, metadata.resourceVersion, handle);
     next = metadata.continue;

@@ -1,6 +1,7 @@
 // No operator: like the floor, it knows the benchmark's script and sends the writes that this makes necessary.
 import { nextStatus, type Outcome, type Status } from "../status.js";
-import { concurrency, follow, type Stored, write } from "./api.js";
+import { concurrency, follow, type Stored, type Verb, write, writeAndRead } from "./api.js";
+import { keep, preconditionOf } from "./guards.js";
 import { marksOf } from "./marks.js";
 
 export interface Parent<Spec> extends Stored {
@@ -23,8 +24,10 @@ export type Child = [kind: Kind, name: string, content: object];
 
 export const parentRoot = "/apis/bench.trueup.dev/v1";
 const labels = { "app.kubernetes.io/managed-by": "bench" };
-const style = process.argv[3] as "post" | "apply" | "marked";
-const selector = style === "marked" ? "trueup.dev/operator%3Dbench" : "app.kubernetes.io/managed-by%3Dbench";
+const style = process.argv[3] as "post" | "apply" | "marked" | "guarded" | "guarded-post";
+const isGuarded = style === "guarded" || style === "guarded-post";
+const isMarked = style === "marked" || isGuarded;
+const selector = isMarked ? "trueup.dev/operator%3Dbench" : "app.kubernetes.io/managed-by%3Dbench";
 /** Those which trueup does not apply. */
 const flatKinds = new Set(["ConfigMap", "Secret", "ServiceAccount"]);
 
@@ -36,9 +39,11 @@ export function coreKind(kind: string): Kind {
   return { apiVersion: "v1", kind, root: "/api/v1", plural: `${kind.toLowerCase()}s` };
 }
 
-/** Parses what any operator must hear of its children, and keeps none of it. */
+/** Parses what any operator must hear of its children. Only a guarded control keeps it. */
 export function followChildren({ root, plural }: Kind): Promise<void> {
-  return follow(`${root}/${plural}`, `labelSelector=${selector}`, () => {});
+  return follow(`${root}/${plural}`, `labelSelector=${selector}`, (child) => {
+    if (isGuarded) keep(plural, child);
+  });
 }
 
 let running = 0;
@@ -64,20 +69,31 @@ function writeChild(parent: Parent<unknown>, child: Child): Promise<void> {
     controller: true,
     blockOwnerDeletion: true,
   };
-  const marks = style === "marked" ? marksOf(parent, child) : { labels, annotations: undefined };
-  const body = { apiVersion, kind, metadata: { name, ...marks, ownerReferences: [owner] }, ...content };
-  const collection = `${root}/namespaces/${namespace}/${plural}`;
-  const path = `${collection}/${name}`;
-  if (style === "apply" || (style === "marked" && !flatKinds.has(kind))) return write("apply", path, body);
-  if (isNew(parent)) return write("post", collection, body);
-  if (style === "post") return write("put", path, body);
-  return write("merge", path, { metadata: { annotations: marks.annotations }, ...content });
+  const marks = isMarked ? marksOf(parent, child) : { labels, annotations: undefined };
+  const verb = verbFor(kind, isNew(parent));
+  // As in trueup, an apply at version 1 can only create.
+  const guard = isGuarded && verb !== "post" && (preconditionOf(plural, namespace, name) ?? { resourceVersion: "1" });
+  const body =
+    verb === "merge"
+      ? { metadata: { annotations: marks.annotations, ...guard }, ...content }
+      : { apiVersion, kind, metadata: { name, ...marks, ownerReferences: [owner], ...guard }, ...content };
+  const path = `${root}/namespaces/${namespace}/${plural}${verb === "post" ? "" : `/${name}`}`;
+  return isGuarded ? writeAndRead(verb, path, body).then((answer) => keep(plural, answer)) : write(verb, path, body);
 }
 
-function writeStatus(parent: Parent<unknown>, outcome: Outcome): Promise<void> {
+function verbFor(kind: string, creates: boolean): Verb {
+  if (style === "apply") return "apply";
+  if (style === "post") return creates ? "post" : "put";
+  if (flatKinds.has(kind)) return creates ? "post" : "merge";
+  return creates && style === "guarded-post" ? "post" : "apply";
+}
+
+async function writeStatus(parent: Parent<unknown>, outcome: Outcome): Promise<void> {
   const { apiVersion, kind } = parent;
   const { namespace, name, resourceVersion } = parent.metadata;
   const status = nextStatus(parent, outcome);
   const path = `${parentRoot}/namespaces/${namespace}/${kind.toLowerCase()}s/${name}/status`;
-  return write("put", path, { apiVersion, kind, metadata: { name, resourceVersion }, status });
+  if (!isGuarded) return write("put", path, { apiVersion, kind, metadata: { name, resourceVersion }, status });
+  // An update that leaves out the rest of the parent strips it from its field managers.
+  await writeAndRead("put", path, { ...parent, metadata: { ...parent.metadata, managedFields: undefined }, status });
 }
