@@ -6,11 +6,11 @@ import type { KubeObject, ObjectKey } from "../../kinds/object.js";
 import { formatSelector, nameSelector, type Selector } from "../../resource/selector.js";
 import { labels as labelNames } from "../../resource/stored-format.js";
 import type { Logger } from "../../telemetry/log.js";
-import { provesKindAbsent } from "../absence.js";
 import type { Share } from "../share.js";
 import { type ChildFilter, parentUidOf } from "./child-filter.js";
+import { type FedCache, type Feed, sinkOf } from "./feed.js";
 import { Partition } from "./partition.js";
-import { reflect, type Sink } from "./reflector.js";
+import { reflect } from "./reflector.js";
 import { Sentinel } from "./sentinel.js";
 import { Store } from "./store.js";
 import { WatchHealth } from "./watch-health.js";
@@ -57,7 +57,7 @@ export class Cache<O extends KubeObject = KubeObject> {
   readonly #scope: Scope;
   readonly #trim: (object: O) => O;
   readonly #store = new Store<O>();
-  readonly #feeds = new Map<string | undefined, { partition: Partition<O>; health: WatchHealth }>();
+  readonly #feeds = new Map<string | undefined, Feed<O>>();
   readonly #sentinel: Sentinel;
   readonly #listeners = new Set<Listener<O>>();
   /** Changes held back while a write to their key is in flight, since only its response tells whose they are. */
@@ -264,7 +264,7 @@ export class Cache<O extends KubeObject = KubeObject> {
     });
   }
 
-  #feedOf(namespace: string | undefined): { partition: Partition<O>; health: WatchHealth } | undefined {
+  #feedOf(namespace: string | undefined): Feed<O> | undefined {
     return this.#feeds.get(undefined) ?? this.#feeds.get(namespace);
   }
 
@@ -282,60 +282,33 @@ export class Cache<O extends KubeObject = KubeObject> {
       if (held) held.push(change);
       else this.#notify(change);
     });
-    const settleIfDone = (): void => {
-      const run = this.#run;
-      if ([...this.#feeds.values()].every((feed) => run?.listed.has(feed.health) || feed.health.refusal)) run?.settle();
-    };
-    const reset = (): void => {
-      for (const listener of this.#listeners) listener.reset?.();
-    };
-    const updateHealth = (update: () => void): void => {
-      const { refusal, kindIsAbsent } = health;
-      update();
-      if (Boolean(refusal) !== Boolean(health.refusal) || kindIsAbsent !== health.kindIsAbsent) reset();
-      settleIfDone();
-    };
-    this.#feeds.set(namespace, { partition, health });
+    const feed = { partition, health };
+    this.#feeds.set(namespace, feed);
     const scope = {
       namespace,
       labelSelector: share?.selector ?? (labels && formatSelector(labels)),
       fieldSelector: name && nameSelector(name),
       metadataOnly,
     };
-    const sinkUntil = (signal: AbortSignal): Sink<O> => ({
-      listBegan: () => partition.listBegan(),
-      listed: (object) => {
-        if (!filter || filter.admits(object)) partition.listed(object);
+    const cache: FedCache = {
+      client,
+      kind: this.kind,
+      filter,
+      isOptional: () => this.isOptional,
+      listed: () => this.#run?.listed.add(health),
+      reset: () => {
+        for (const listener of this.#listeners) listener.reset?.();
       },
-      listEnded: (version) => {
-        partition.listEnded(version);
-        health.synced = true;
-        if (!signal.aborted) this.#run?.listed.add(health);
-        reset();
-        settleIfDone();
-      },
-      changed: (object, deleted) =>
-        partition.changed(object, deleted || (filter !== undefined && !filter.admits(object))),
-      reached: (version) => partition.reached(version),
-      watching: () => updateHealth(() => health.watching()),
-      polling: () => updateHealth(() => health.watching()),
-      isAwaited: () => this.isOptional && health.kindIsAbsent,
-      failed: async (error) => {
-        const kindIsAbsent = await provesKindAbsent(client, this.kind, error);
-        const asksServer = health.isOutOfPatience && !health.refusal;
-        const serverIsReady =
-          asksServer &&
-          (await client.text("/readyz", { signal, timeoutSeconds: 5 }).then(
-            () => true,
-            () => false,
-          ));
-        if (!signal.aborted)
-          updateHealth(() => health.failed(error, { kindIsAbsent, serverIsReady, isOptional: this.isOptional }));
-      },
-    });
+      settleIfDone: () => this.#settleIfDone(),
+    };
     this.#reflectors.push((signal) =>
-      reflect(client, this.kind, { ...scope, signal }, sinkUntil(signal), this.#sentinel),
+      reflect(client, this.kind, { ...scope, signal }, sinkOf(feed, cache, signal), this.#sentinel),
     );
+  }
+
+  #settleIfDone(): void {
+    const run = this.#run;
+    if ([...this.#feeds.values()].every(({ health }) => run?.listed.has(health) || health.refusal)) run?.settle();
   }
 
   #notify(change: Change<O>): void {
