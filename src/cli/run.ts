@@ -1,10 +1,10 @@
 import { Command, Option } from "commander";
 import type { LogLevel } from "../telemetry/log.js";
 import { certificateFolder, webhookPort } from "../webhooks/configuration.js";
-import { limitHeapGrowth, limitInlining, stopPretenuring } from "./v8-flags.js";
 import { names } from "./name-list.js";
 import { selectorOption } from "./selector-option.js";
 import { shutdownSignal } from "./shutdown-signal.js";
+import { limitHeapGrowth, limitInlining, stopPretenuring } from "./v8-flags.js";
 
 export interface OperatorFlags {
   kubeconfig?: string;

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 
-// V8 sizes its heap for a program that has the machine to itself. An operator has a small pod, and a heap that is mostly
-// its cache. A flag that the user has given to Node is never overruled.
+// V8 sizes its heap and tunes its compiler for a program that has the machine to itself. An operator has a small pod, and
+// a heap that is mostly its cache. A flag that the user has given to Node is never overruled.
 
 function isGiven(flag: RegExp): boolean {
   return [...process.execArgv, process.env["NODE_OPTIONS"] ?? ""].some((given) => flag.test(given));

@@ -58,7 +58,8 @@ export class Redactor {
   }
 
   mask(text: string): string {
-    this.#forms ??= [...new Set(this.#secrets.flatMap(formsOf))];
+    // One value is often read, planned and observed in the same pass.
+    this.#forms ??= [...new Set([...new Set(this.#secrets.flatMap(encodedValuesOf))].flatMap(formsOf))];
     if (this.#forms.length === 0) return text;
     let masked = "";
     let shownFrom = 0;
@@ -98,20 +99,21 @@ function occurrences(forms: readonly string[] | ReadonlySet<string>, text: strin
   return found.sort(([start, end], [otherStart, otherEnd]) => start - otherStart || otherEnd - end);
 }
 
-/** The ways to write a Secret's values, other than with backslashes. */
-function formsOf({ data = {} }: { data?: object }): string[] {
-  const forms = Object.values(data).flatMap((value: unknown) => {
-    const encoded = String(value);
-    const bytes = Buffer.from(encoded, "base64");
-    const plain = bytes.toString();
-    const lines = plain.split("\n").map((line) => line.trim());
-    return [
-      encoded,
-      ...[...new Set([plain, plain.trim()])].flatMap(spellingsOf),
-      ...lines.filter((line) => line.length >= shortestMaskedLine),
-      ...byteListsOf(bytes),
-    ];
-  });
+function encodedValuesOf({ data = {} }: { data?: object }): string[] {
+  return Object.values(data).map(String);
+}
+
+/** The ways to write one of a Secret's values, other than with backslashes. */
+function formsOf(encoded: string): string[] {
+  const bytes = Buffer.from(encoded, "base64");
+  const plain = bytes.toString();
+  const lines = plain.split("\n").map((line) => line.trim());
+  const forms = [
+    encoded,
+    ...[...new Set([plain, plain.trim()])].flatMap(spellingsOf),
+    ...lines.filter((line) => line.length >= shortestMaskedLine),
+    ...byteListsOf(bytes),
+  ];
   return forms.filter((form) => form.length >= shortestMasked);
 }
 

@@ -34,7 +34,7 @@ export function weakInterner<T extends object>(): (value: T) => T {
 }
 
 /** For parsed JSON. `isDeepStrictEqual` costs several times as much, and this allocates next to nothing. */
-function isSameJson(one: unknown, other: unknown): boolean {
+export function isSameJson(one: unknown, other: unknown): boolean {
   if (one === other) return true;
   if (typeof one !== "object" || typeof other !== "object" || !one || !other) return false;
   if (Array.isArray(one)) return Array.isArray(other) && isSameList(one, other);

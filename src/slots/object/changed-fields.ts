@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import { isSameJson } from "../../cluster/cache/interning.js";
 import type { FieldSet, KubeObject } from "../../kinds/object.js";
 import { annotations } from "../../resource/stored-format.js";
 import { isRecord } from "../../status/fields.js";
@@ -11,7 +11,7 @@ const maxPaths = 20;
 export function changedFields(before: KubeObject, after: KubeObject): FieldPath[] {
   const paths: FieldPath[] = [];
   const compare = (one: unknown, other: unknown, path: FieldPath): void => {
-    if (paths.length >= maxPaths || isDeepStrictEqual(one, other)) return;
+    if (paths.length >= maxPaths || isSameJson(one, other)) return;
     if (Array.isArray(one) && Array.isArray(other) && one.length === other.length) {
       one.forEach((item, index) => compare(item, other[index], [...path, index]));
     } else if (isRecord(one ?? {}) && isRecord(other ?? {})) {

@@ -36,9 +36,11 @@ export class OnceSightings {
     const { metadata, status } = pass.owner.parent as CustomObject;
     const lastSeen = this.#lastSeen.get(metadata.uid);
     if (!lastSeen) return children;
-    const stored = new Set(Array.isArray(status?.inventory) ? status.inventory.map(textOf) : []);
+    let stored: Set<string> | undefined;
+    const isStored = (record: object): boolean =>
+      (stored ??= new Set(Array.isArray(status?.inventory) ? status.inventory.map(textOf) : [])).has(textOf(record));
     const isOpen = ({ record }: ObjectChild): boolean =>
-      record !== undefined && !(record.state.healthy && stored.has(textOf(record)));
+      record !== undefined && !(record.state.healthy && isStored(record));
     const open = new Set(children.filter((child) => lastSeen.has(child.id) && isOpen(child)).map(({ id }) => id));
     for (const id of lastSeen.keys()) if (!open.has(id)) lastSeen.delete(id);
     if (lastSeen.size === 0) this.forget(pass.key);
