@@ -47,6 +47,16 @@ describe.concurrent("a plan stalls, and nothing is written, if it is at odds wit
   });
 });
 
+test.concurrent("someone else can apply a default of a new child without a conflict", async (t) => {
+  const s = await carry(t, Deployment);
+  await s.plan(workload());
+  const body = named({ revisionHistoryLimit: 3 }, { namespace: s.namespace });
+  await s.client.apply(Deployment, body, { fieldManager: "platform", force: false });
+  await s.plan(workload({ container: { image: "app:2" } }));
+  t.expect((await s.child()).spec.revisionHistoryLimit).toBe(3);
+  t.expect((await podOf(s)).containers[0].image).toBe("app:2");
+});
+
 test.concurrent("a port without a name that was renumbered by hand gives way to the planned one", async (t) => {
   const s = await carry(t, Service);
   await s.plan(named({ ports: [{ port: 80 }] }));
