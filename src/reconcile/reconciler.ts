@@ -22,6 +22,7 @@ import { StatusFights } from "./parent/status-fights.js";
 import type { AttachedDriver, PassSetting } from "./pass-setting.js";
 import { Pass, type PassReport } from "./pass.js";
 import { readsOf } from "./permissions.js";
+import { unknownOptionWarnings } from "./unknown-options.js";
 import { UnsettledPlans } from "./unsettled-plans.js";
 
 /** What the next pass would do for one parent. */
@@ -62,7 +63,9 @@ export class Reconciler {
     const { share } = runtime.cluster;
     this.#handovers = share && !isForeign(resource) ? new Handovers(share, this.#parents, slots) : undefined;
     const foreignParents = (this.#foreignParents = isForeign(resource) ? new ForeignParents() : undefined);
-    this.#pruned = new PrunedStatuses(resource, runtime.log.child({ controller: name }));
+    const log = runtime.log.child({ controller: name });
+    for (const warning of unknownOptionWarnings(definition, slots)) log.warn({}, warning);
+    this.#pruned = new PrunedStatuses(resource, log);
     this.loop = new Loop(runtime, {
       name,
       parents: this.#parents as unknown as Cache,

@@ -217,6 +217,8 @@ export interface Statement {
  * orders the steps. Only `attach` leads to I/O.
  */
 export interface Driver<Options = unknown, P extends PlannedChild = PlannedChild, C extends Child = Child> {
+  /** Every key that a slot of its sort may have besides `type`. */
+  readonly optionNames: Readonly<Record<Exclude<keyof Options & string, "type">, true>>;
   traitsOf(slot: Options, parent: KindInfo): SlotTraits;
   /** Throws if its slots could never work. */
   check(controller: string, slots: ReadonlyMap<string, Options>, parent: KindInfo): void;

@@ -26,6 +26,7 @@ const maxKeyLength = 1024;
 
 /** Does a step for each key, and remembers the last one in the parent's inventory. */
 export const actionDriver: Driver<Action, DesiredAction, ActionChild> = {
+  optionNames: { input: true, result: true, reads: true, after: true, timeoutSeconds: true, run: true },
   traitsOf: ({ reads = {} }) => ({
     many: false,
     drains: false,

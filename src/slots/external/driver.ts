@@ -26,6 +26,22 @@ import { observedState } from "./state.js";
 
 /** Owns things outside Kubernetes, through the author's calls and by the inventory. */
 export const externalDriver: Driver<ExternalSlot, DesiredExternal, ExternalChild> = {
+  optionNames: {
+    many: true,
+    identity: true,
+    state: true,
+    output: true,
+    reads: true,
+    after: true,
+    retain: true,
+    replace: true,
+    timeoutSeconds: true,
+    pollSeconds: true,
+    observe: true,
+    create: true,
+    update: true,
+    delete: true,
+  },
   traitsOf: ({ reads = {}, many = false, output }) => ({
     many,
     drains: false,

@@ -14,13 +14,14 @@ import { causeOfTerminating, judgeDrain, judgeHealth } from "./judge.js";
 import { judgeByRecord } from "./once.js";
 import { prepare } from "./perform.js";
 import { RunningObjects } from "./running.js";
-import { type ChildSlot, isInventoried } from "./slot.js";
+import { type ChildSlot, isInventoried, optionNames } from "./slot.js";
 import { isNews, itemOf } from "./snapshot.js";
 
 const unwatchedPollSeconds = 5;
 
 /** Owns whole Kubernetes objects, by an owner reference or by the inventory. */
 export const objectDriver: Driver<ChildSlot, Desired, ObjectChild> = {
+  optionNames,
   traitsOf,
   check: checkSlots,
   plan: checkPlanned,

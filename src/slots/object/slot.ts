@@ -60,6 +60,25 @@ export interface ChildSlot<
   readonly holdsAnyKind?: boolean;
 }
 
+/** With `shared`, which may be given as false. */
+export const optionNames: Record<Exclude<keyof ChildSlot, "type"> | "shared", true> = {
+  kind: true,
+  holdsAnyKind: true,
+  after: true,
+  drain: true,
+  detached: true,
+  health: true,
+  createOnly: true,
+  retain: true,
+  replace: true,
+  once: true,
+  maxRetirements: true,
+  optional: true,
+  adopt: true,
+  rollout: true,
+  shared: true,
+};
+
 export function drainOf(drain: boolean | DrainOptions | undefined): Drain | undefined {
   if (!drain) return undefined;
   const options: DrainOptions = drain === true ? {} : drain;

@@ -6,6 +6,7 @@ import { isSharedEntry } from "../../resource/stored-format.js";
 import { viewOfObject } from "../applied.js";
 import type { Driver, SlotTraits, Statement } from "../driver.js";
 import { blankObject, overlaid } from "../object/imagine.js";
+import { optionNames } from "../object/slot.js";
 import { isNews } from "../object/snapshot.js";
 import { checkPart, checkSharedSlots } from "./check.js";
 import { type SharedChild, unreadPart } from "./child.js";
@@ -17,6 +18,7 @@ import { type SharedSlot, subresourceOf } from "./slot.js";
 
 /** Owns some fields of objects that exist without us, by a field manager of each parent's own. */
 export const sharedDriver: Driver<SharedSlot, DesiredPart, SharedChild> = {
+  optionNames: { ...optionNames, force: true },
   traitsOf,
   check: checkSharedSlots,
   plan: checkPart,
