@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { action, external, one } from "trueup";
 import { ConfigMap } from "trueup/kinds";
 import { describe, test } from "vitest";
@@ -93,6 +94,39 @@ describe.concurrent("an action of a parent that is relabelled", () => {
     await s.isReady();
     t.expect(told(runs)).toEqual(["b 1", "a 2", "b 2"]);
     t.expect(runs[2].at - runs[1].at).toBeGreaterThan(5000);
+  });
+
+  test("is waited out from the parent's arrival, however late its first pass comes", async (t) => {
+    const runs = [];
+    const s = await sharesScenario(t);
+    await s.share(stepping(runs, "a", { work: never, timeoutSeconds: 3 }), "shard=a");
+    const b = await s.share(stepping(runs, "b"), "shard=b");
+    await s.add("p", "a", { key: "1" });
+    await t.expect.poll(() => runs.length).toBe(1);
+    // With a child that b has let pass, its first pass has to wait for a list.
+    const labels = { "trueup.dev/operator": "engine", "trueup.dev/parent-uid": (await s.parent()).metadata.uid };
+    await s.client.create(ConfigMap, { metadata: { namespace: s.namespace, name: "passed", labels } });
+    await b.settled();
+    b.proxy.before({ verb: "list", resource: "configmaps", times: 1 }, () => sleep(4500));
+    await s.move("p", "b");
+    await s.isReady();
+    t.expect(told(runs).at(-1)).toBe("b 1");
+    t.expect(runs.at(-1).at - runs.at(-2).at).toBeGreaterThan(3000);
+    t.expect(JSON.stringify(b.proxy.writes())).not.toContain("WaitingForHandover");
+  });
+
+  test("leaves nothing in the memory of a share that the parent leaves during the wait", async (t) => {
+    const runs = [];
+    const s = await sharesScenario(t);
+    await s.share(stepping(runs, "a", { work: never, timeoutSeconds: 600 }), "shard=a");
+    const b = await s.share(stepping(runs, "b"), "shard=b");
+    await s.add("p", "a", { key: "1" });
+    await t.expect.poll(() => runs.length).toBe(1);
+    await s.move("p", "b");
+    await s.shows("WaitingForHandover");
+    t.expect(b.remembered()).toBeGreaterThan(0);
+    await s.move("p", "c");
+    await t.expect.poll(() => b.remembered()).toBe(0);
   });
 
   test("does not wait after a restart of its own share", async (t) => {
