@@ -1,5 +1,5 @@
 import { controller, defineResource, keep, many, one, operator, waiting } from "trueup";
-import { ConfigMap, Job } from "trueup/kinds";
+import { ConfigMap, Job, Secret } from "trueup/kinds";
 import { describe, test } from "vitest";
 import { z } from "zod";
 import { map, outcomes, parts, readyOf, run, typesOf } from "../support/engine.js";
@@ -167,6 +167,29 @@ describe.concurrent("a mistake in a plan is terminal, and nothing is written", (
     t.expect((await s.shows("InvalidPlan")).message).toContain(message);
     t.expect(s.childWrites()).toEqual([]);
   });
+});
+
+test.concurrent.for([
+  { field: "stringData", mistake: { stringData: "hunter2hunter2" } },
+  { field: "stringData", mistake: { stringData: ["hunter2hunter2"] } },
+  { field: "stringData", mistake: { stringData: 5 } },
+  { field: "data", mistake: { data: ["aHVudGVy"] } },
+  { field: "metadata.labels", mistake: { metadata: { name: "s", labels: "abc" } } },
+  { field: "metadata.annotations", mistake: { metadata: { name: "s", annotations: ["abc"] } } },
+])("a plan with $mistake is refused, and the child keeps its keys", async ({ field, mistake }, t) => {
+  const s = await run(t, {
+    children: { secret: one(Secret) },
+    build: ({ parent: { spec } }) => ({
+      secret: Secret.plan({ metadata: { name: "s" }, stringData: { password: "x" }, ...(spec.wrong && mistake) }),
+    }),
+  });
+  await s.set();
+  await s.isReady();
+  const before = await s.get(Secret, "s");
+  await s.set({ wrong: true });
+  t.expect((await s.says(`${field} of Secret s is not a map`)).status).toBe("False");
+  t.expect(await s.get(Secret, "s")).toEqual(before);
+  t.expect(JSON.stringify([s.logs, s.statuses()])).not.toContain("hunter2");
 });
 
 test("a cluster-scoped parent owns children in any namespace that is watched", async (t) => {

@@ -5,6 +5,7 @@ import { groupKind, type Kind, type KindInfo, type PlanOptions } from "../../kin
 import type { Body, ObjectKey, OwnerReference } from "../../kinds/object.js";
 import { isForeign } from "../../resource/resource.js";
 import { annotations, type ChildEntry, labels, type OnceEntry, recordMark } from "../../resource/stored-format.js";
+import { isRecord } from "../../status/fields.js";
 import { isSecret } from "../../telemetry/redactor.js";
 import { canonical } from "../canonical.js";
 import { causeOf } from "../cause.js";
@@ -191,6 +192,8 @@ function canonicalBody({ kind, key }: { kind: KindInfo; key: ObjectKey }, planne
   } = planned as Body & Record<string, unknown>;
   const { metadata } = planned;
   const body: Record<string, unknown> = fields;
+  checkMap(kind, key, "metadata.labels", metadata.labels);
+  checkMap(kind, key, "metadata.annotations", metadata.annotations);
   body["metadata"] = {
     annotations: without(metadata.annotations, ourAnnotations),
     finalizers: metadata.finalizers?.length ? metadata.finalizers : undefined,
@@ -199,6 +202,7 @@ function canonicalBody({ kind, key }: { kind: KindInfo; key: ObjectKey }, planne
     namespace: key.namespace,
   };
   if (isSecret(kind)) {
+    for (const field of ["data", "stringData"]) checkMap(kind, key, field, body[field]);
     // The server tracks no ownership of data that arrives as stringData.
     const data = { ...(body["data"] as Record<string, string> | undefined) };
     for (const [name, value] of Object.entries(body["stringData"] ?? {})) {
@@ -210,6 +214,12 @@ function canonicalBody({ kind, key }: { kind: KindInfo; key: ObjectKey }, planne
     body["stringData"] = undefined;
   }
   return canonical(body) as Body;
+}
+
+/** A text or a list, as from an outside store, would be taken apart into the keys 0, 1 and so on. */
+function checkMap({ kind }: KindInfo, { name }: ObjectKey, field: string, value: unknown): void {
+  const isEmpty = !value || (Array.isArray(value) && value.length === 0);
+  if (!isEmpty && !isRecord(value)) throw new TypeError(`${field} of ${kind} ${name} is not a map`);
 }
 
 /** An empty map is left out: on a custom resource, applying one counts as a change. */
