@@ -187,4 +187,14 @@ describe.concurrent("tracked reads", () => {
     await s.shows("InvalidRead");
     t.expect(s.proxy.requests.filter(({ verb }) => verb === "get")).toEqual([]);
   });
+
+  test.for([
+    [{ matchLabels: { "bad key!": "a" } }, 'the key "bad key!"'],
+    [{ matchExpressions: [{ key: "a", operator: "Like" }] }, 'the operator "Like"'],
+  ])("a list with %j stalls, since no retry could mend it", async ([selector, message], t) => {
+    const list = async ({ parent, read }) => `${(await read.parts.list(parent.spec.selector)).length}`;
+    const s = await run(t, echo(list));
+    await s.set({ selector });
+    t.expect((await s.says(message)).reason).toBe("InvalidRead");
+  });
 });

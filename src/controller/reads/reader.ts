@@ -2,7 +2,8 @@ import { isPathSegment } from "../../client/request.js";
 import { describeObject, isNamespaceName } from "../../kinds/key.js";
 import type { Kind, ObjectOf } from "../../kinds/kind.js";
 import type { KubeObject, ObjectKey } from "../../kinds/object.js";
-import type { Selector } from "../../resource/selector.js";
+import { formatSelector, type Selector } from "../../resource/selector.js";
+import { messageOf } from "../../telemetry/log.js";
 import { terminal, waiting } from "../interruption.js";
 
 export interface ReadOptions {
@@ -83,6 +84,14 @@ function readerFor(name: string, read: Read, home: string | undefined, source: R
     return { namespace, name: key.name };
   }
 
+  function checkSelector(selector: Selector): void {
+    try {
+      formatSelector(selector);
+    } catch (error) {
+      throw terminal("InvalidRead", `read.${name}: ${messageOf(error)}`);
+    }
+  }
+
   return {
     find: async (target) => source.find(kind, locate(target)).catch(unlessOptional),
     get: async (target) => {
@@ -92,6 +101,7 @@ function readerFor(name: string, read: Read, home: string | undefined, source: R
       return object;
     },
     list: async (selector = {}, where) => {
+      checkSelector(selector);
       const namespace = where && "allNamespaces" in where ? undefined : where?.namespace || home;
       return [...((await source.list(kind, allowed(namespace), selector).catch(unlessOptional)) ?? [])];
     },
