@@ -8,6 +8,7 @@ import { changedFields, type FieldPath, formatPath, holderOf } from "./changed-f
 import type { ObjectChild, ObjectPass } from "./child.js";
 import { decide } from "./decide.js";
 import { causeOfFight } from "./fight-cause.js";
+import { isNeverUpdated } from "./slot.js";
 
 /** The recent writes to one child or, for a slot whose names keep changing, to that slot. */
 interface Writes extends Streak {
@@ -23,6 +24,8 @@ interface Writes extends Streak {
   rival?: string | null;
   /** Whether another write has been called for since. */
   undone: boolean;
+  /** Whether the last write deleted, drained or released the child. */
+  retired: boolean;
   /** We have retired the child in order to replace it, so its create repairs nothing. */
   replacing: boolean;
 }
@@ -117,12 +120,15 @@ function counted(
   earlier: Writes | undefined,
 ): Writes {
   const plan = planOf(child, history);
-  const replanned = earlier !== undefined && earlier.plan !== plan;
+  const isRenaming = subjectOf(child, history) !== child.id;
+  const retired = effect.verb === "delete" || effect.verb === "drain" || effect.verb === "release";
+  const hasNewPlan = earlier !== undefined && earlier.plan !== plan;
+  const replanned = hasNewPlan && (isRenaming || retired || earlier.retired || !isDueUnderAnyPlan(child, effect));
   const paths = effect.before && effect.after ? changedFields(effect.before, effect.after) : [];
   const names = paths.length > 0 ? paths.map(formatPath) : [effect.verb];
   const replacing = child.planned && (effect.verb === "delete" || effect.verb === "drain");
-  const next = { plan, premises: pass.premises, lastAt: now(), undone: false, replacing };
-  const isNews = replanned && !earlier.replacing && followsFromNews(pass, history, child, earlier);
+  const next = { plan, premises: pass.premises, lastAt: now(), undone: false, retired, replacing };
+  const isNews = hasNewPlan && !earlier.replacing && followsFromNews(pass, history, child, earlier);
   // A new plan does not end a fight with a rival.
   if (isNews && earlier.count > 1 && !earlier.replanned && child.planned) return { ...earlier, ...next };
   if (!earlier || isNews) {
@@ -130,9 +136,13 @@ function counted(
   }
   const repeated = names.findIndex((name) => earlier.fields.has(name));
   const fields = new Set([...earlier.fields, ...names]);
-  const isRenaming = subjectOf(child, history) !== child.id;
   if (earlier.replacing || (!replanned && (isRenaming || repeated < 0))) return { ...earlier, ...next, fields };
   return { ...earlier, ...next, count: earlier.count + 1, replanned, fields, field: paths[Math.max(repeated, 0)] };
+}
+
+/** A plan may well draw a new password for a child that someone has deleted, or for one that it never updates. */
+function isDueUnderAnyPlan({ plan }: ObjectChild, { verb }: ObjectEffect): boolean {
+  return verb === "create" || (plan !== undefined && isNeverUpdated(plan.slot));
 }
 
 async function damped(pass: ObjectPass, history: History, child: ObjectChild): Promise<ObjectChild> {

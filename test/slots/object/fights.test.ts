@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { many, one } from "trueup";
 import { ClusterRole, ConfigMap } from "trueup/kinds";
 import { describe, test } from "vitest";
@@ -44,6 +45,32 @@ describe.concurrent("a fight", () => {
     t.expect(s.writes({ name: "a" }).length).toBeLessThan(14);
   });
 
+  const remove = (s) => s.delete(ConfigMap, "a");
+  const unlabel = (s) => s.patch(ConfigMap, "a", { metadata: { labels: { "trueup.dev/slot": null } } });
+  const generated = () => map("a", { key: randomUUID() });
+
+  test.for([
+    ["deletes a createOnly child", { createOnly: true }, generated, remove],
+    ["removes the label of a createOnly child", { createOnly: true }, generated, unlabel],
+    [
+      "deletes a child whose plan keeps its value",
+      {},
+      ({ map: old }) => (old ? map("a", old.data) : generated()),
+      remove,
+    ],
+  ])("with a writer that %s is not blamed on its random value", async ([, options, plan, undo], t) => {
+    const s = await run(t, {
+      children: { map: one(ConfigMap, options) },
+      build: ({ observed }) => ({ map: plan(observed) }),
+    });
+    await s.set().then(s.isReady);
+    for (let count = 0; count < 20 && readyOf(await s.parent()).status === "True"; count++) {
+      await undo(s);
+      await s.settled();
+    }
+    t.expect(readyOf(await s.parent()).reason).toBe("ChildContested");
+  });
+
   test.for([
     ["a field", (count) => map("a", { key: String(count) }), "data.key of ConfigMap"],
     ["a name", (count) => map(`a-${count}`), 'what slot "map" holds'],
@@ -57,11 +84,12 @@ describe.concurrent("a fight", () => {
 
   test.for([
     ["drops what it has just made", (old) => (old ? null : map("a"))],
+    ["drops a createOnly child that it has just made", (old) => (old ? null : generated()), { createOnly: true }],
     ["counts its own writes", (old) => map("a", { key: String(Number(old?.data.key ?? 0) + 1) })],
-  ])("of a plan that %s is slowed", async ([, plan], t) => {
+  ])("of a plan that %s is slowed", async ([, plan, options], t) => {
     const s = await run(t, {
       reads: { maps: ConfigMap },
-      children: { map: one(ConfigMap) },
+      children: { map: one(ConfigMap, options) },
       resolve: ({ read }) => read.maps.find("a"),
       build: ({ inputs }) => ({ map: plan(inputs) }),
     });
