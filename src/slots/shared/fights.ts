@@ -26,8 +26,13 @@ export async function damped(pass: SharedPass, child: SharedChild): Promise<Shar
   return { ...counted, matches: true, caveat: causeOfFight(child, writes, seconds) };
 }
 
-/** The child, with the write counted that has just been made. */
-export function withWrite(pass: SharedPass, child: SharedChild, rival: string | undefined): SharedChild {
+/** The child, with the write counted that has just been made. `before` is the child as that write found it. */
+export function withWrite(
+  pass: SharedPass,
+  before: SharedChild,
+  child: SharedChild,
+  rival: string | undefined,
+): SharedChild {
   const earlier = child.memory.writes;
   const plan = fingerprintOf(child.plan?.body);
   const writes: PartWrites = {
@@ -36,7 +41,8 @@ export function withWrite(pass: SharedPass, child: SharedChild, rival: string | 
     plan,
     premises: pass.premises,
     left: fingerprintOfContent(child.object),
-    replanned: earlier !== undefined && earlier.plan !== plan,
+    // A plan may well draw a new password once someone has removed the whole part.
+    replanned: earlier !== undefined && earlier.plan !== plan && before.held !== undefined,
     undone: false,
     rival,
   };

@@ -112,7 +112,7 @@ function written(
 ): Outcome {
   const isRepair = child.memory.settled?.plan === fingerprintOf(child.plan?.body);
   const effect = effectOf(isRepair ? "repair" : "update", child, before, after);
-  return { children: [withWrite(pass, afterApply(pass, child, after), rival)], effects: [effect] };
+  return { children: [withWrite(pass, child, afterApply(pass, child, after), rival)], effects: [effect] };
 }
 
 /** Nothing of a plan that conflicts is applied. The fields that it has dropped go all the same. */

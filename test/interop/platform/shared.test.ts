@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { admission, controller, many, one, operator } from "trueup";
 import { ConfigMap, Deployment, Namespace, ResourceQuota, Secret } from "trueup/kinds";
 import { describe, test } from "vitest";
@@ -5,7 +6,7 @@ import { explain } from "../../../src/operator/explain/explain.js";
 import { previewOperator } from "../../../src/operator/preview.js";
 import { describePlan } from "../../../src/cli/plan/text.js";
 import { kubeconfig } from "../../support/cluster.js";
-import { deployment, operatorOf, run } from "../../support/engine.js";
+import { deployment, operatorOf, readyOf, run } from "../../support/engine.js";
 import { Parent, Part } from "../../support/resources.js";
 
 /** For each entry of `spec.maps`, those keys in the ConfigMap of that name. */
@@ -106,6 +107,28 @@ describe.concurrent("a shared slot", () => {
       await theirs(s, "m");
     }
     t.expect((await s.shows("ChildContested")).message).toContain('The manager "someone" keeps changing');
+  });
+
+  test.for([
+    ["a rival that removes a generated value, which the plan keeps", true, "ChildContested"],
+    ["a plan that draws a new value in each pass", false, "PlanUnstable"],
+  ])("blames %s", async ([, keeps, reason], t) => {
+    const s = await run(t, {
+      children: { keys: one(ConfigMap, { shared: true }) },
+      build: (context) => {
+        const token = (keeps && context.observed.keys?.data.token) || randomUUID();
+        return { keys: ConfigMap.part({ metadata: { name: "m" }, data: { token } }) };
+      },
+    });
+    await theirs(s, "m");
+    await s.set();
+    await s.settled();
+    for (let round = 0; round < 5; round++) {
+      if (keeps) await s.patch(ConfigMap, "m", { data: { token: null } });
+      else await s.patchStatus(Parent, "p", { other: String(round) });
+      await s.settled();
+    }
+    t.expect(readyOf(await s.parent()).reason).toBe(reason);
   });
 
   test("writes nothing for a value that the server rewrites, also after a restart", async (t) => {
