@@ -3,6 +3,7 @@ import { isRejection, isStale } from "../../client/rejection.js";
 import { dryRun } from "../../cluster/dry-run.js";
 import type { KubeObject } from "../../kinds/object.js";
 import { controllerOf } from "../../kinds/owner.js";
+import { labels } from "../../resource/stored-format.js";
 import type { ObjectEffect } from "../effect.js";
 import type { Verb } from "../child.js";
 import type { Performed, Prepared } from "../driver.js";
@@ -33,7 +34,9 @@ export function prepare({ owner }: ObjectPass, verb: Verb, child: ObjectChild): 
       : { child, claims: verb === "create" };
   }
   const entry = entryOf(ref, desired.slot, slot, uid, observed?.object.metadata.uid);
-  const isOursByEntry = observed?.ownership === "ours" && !controllerOf(observed.object);
+  // One without our label may have been released since the cached inventory was written.
+  const isLabelled = observed?.object.metadata.labels?.[labels.parentUid] === uid;
+  const isOursByEntry = observed?.ownership === "ours" && isLabelled && !controllerOf(observed.object);
   return { child: { ...child, entry, record: record ?? child.record }, writeAhead: true, claims: !isOursByEntry };
 }
 

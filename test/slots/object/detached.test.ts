@@ -405,6 +405,26 @@ test.concurrent("a child is not created on the word of an inventory that a lost 
   t.expect((await s.parent()).status.inventory).toMatchObject([{ uid }]);
 });
 
+test.concurrent("a released child is not taken back on the word of an inventory that is outdated", async (t) => {
+  const s = await run(t, maps({ retain: true }));
+  await s.set({ maps: { a: "1" } }).then(s.isReady);
+  await s.settled();
+  const takenBack = gate();
+  // The child is planned again as it is released, and the write that drops its entry succeeds unheard of.
+  s.proxy.before({ verb: "write", resource: "configmaps", times: 1 }, async () => {
+    s.proxy.holdWatches({ resource: "parents" });
+    await s.set({ maps: { a: "1" } });
+  });
+  s.proxy.loseReply({ subresource: "status", times: 1 });
+  s.proxy.before({ verb: "write", resource: "configmaps", skip: 1, times: 1 }, () => s.set().then(takenBack.open));
+  await s.set();
+  await takenBack.opened;
+  s.proxy.liftAll();
+  await s.isReady();
+  await s.settled();
+  t.expect((await s.get(ConfigMap, "a")).metadata.labels).toBeUndefined();
+});
+
 test.concurrent("a create that lands just after its sender has died and its parent was deleted is cleaned up", async (t) => {
   const s = await across(t);
   const [sent, looked] = [gate(), gate()];
