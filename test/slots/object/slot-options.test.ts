@@ -89,6 +89,21 @@ describe.concurrent("slot options", () => {
     await s.reason(Parent, "q", "ChildConflict");
   });
 
+  test("a child that is released for lack of its slot label does not come back to a slot that could delete it", async (t) => {
+    const s = await run(t, {
+      children: { plain: one(ConfigMap), kept: one(ConfigMap, { retain: true }) },
+      build: ({ parent: { spec } }) => ({ plain: spec.wanted ? map("a") : null, kept: null }),
+    });
+    await s.set({ wanted: true }).then(s.isReady);
+    await s.stop();
+    await s.patch(ConfigMap, "a", { metadata: { labels: { "trueup.dev/slot": null } } });
+    await s.set();
+    await s.start();
+    await s.until(ConfigMap, "a", ({ metadata }) => metadata.annotations?.["trueup.dev/released-by"]);
+    await s.set({ wanted: true });
+    t.expect((await s.shows("ChildConflict")).message).toContain("To adopt it");
+  });
+
   test("a child that this parent has released comes back without an annotation", async (t) => {
     const s = await run(t, maps({ retain: true }));
     await s.set({ maps: { a: "1" } });

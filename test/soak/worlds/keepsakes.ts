@@ -165,7 +165,9 @@ export const keepsakes = {
     function stays({ metadata, data }, cellars) {
       const isOffered = (cellar) =>
         data?.offer === "yes" && cellar.spec.settings && metadata.name === `${cellar.metadata.name}-settings`;
-      const isReleased = (cellar) => metadata.annotations?.[releasedBy] === cellar.metadata.uid;
+      // Settings that have lost their slot label are released too, but only a slot that retains takes a child back.
+      const isReleased = (cellar) =>
+        metadata.name.includes("-volume-") && metadata.annotations?.[releasedBy] === cellar.metadata.uid;
       return metadata.name === "anchor" || cellars.some((cellar) => isOffered(cellar) || isReleased(cellar));
     }
 
