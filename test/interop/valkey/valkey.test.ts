@@ -20,7 +20,7 @@ async function cluster(context) {
 describe.for(Object.entries(lives))(
   "no confirmed write is lost through %s",
   { timeout: 240_000, concurrent: true },
-  ([, life]) => {
+  ([name, life]) => {
     test("undisturbed", async (context) => {
       const s = await cluster(context);
       await life(s);
@@ -39,7 +39,8 @@ describe.for(Object.entries(lives))(
         await killed;
       });
       await life(s).finally(killer.lift);
-      expect(deaths).toBeGreaterThan(2);
+      // Until the fence a failover can be called off, so only the write that announces it is certain.
+      expect(deaths).toBeGreaterThan(name.endsWith("before the fence") ? 0 : 2);
     });
   },
 );
