@@ -44,8 +44,11 @@ describe.concurrent("promise 7, never blind", () => {
     const s = await run(t, maps(), { kubeconfig: plane.kubeconfig, timeoutSeconds: 90 });
     await s.set({ maps: { a: "1", b: "1" } });
     await s.isReady();
-    const killed = s.proxy.before({ verb: "apply", times: 1 }, () => plane.killApiServer());
+    // The operator can hear of the edit before the test has its answer, which the kill would cut off.
+    const edited = gate();
+    const killed = s.proxy.before({ verb: "apply", times: 1 }, () => edited.opened.then(() => plane.killApiServer()));
     await s.set({ maps: { a: "2", b: "1" } });
+    edited.open();
     await killed.spent;
     await t.expect.poll(() => s.logs.some(({ level }) => level === "error")).toBe(true);
     await plane.restartApiServer();
