@@ -11,6 +11,7 @@ import { publicNames } from "./public-names.js";
 import { reportForeign } from "./report-foreign.js";
 import { type PassOutcome, report } from "./report.js";
 import { Rounds } from "./rounds.js";
+import { orphaningCauses } from "./scheduling/teardown.js";
 
 /** What a pass did and found. */
 export interface PassReport extends PassOutcome {
@@ -57,6 +58,7 @@ export class Pass {
       const notes = state.phase === "living" ? [...(applied.value?.notes ?? []), ...unmanagedNotes(record.parent)] : [];
       const findings = { parent, inputs, isIgnored, state, stoppedBy, failures, children: applied.value, notes };
       if (state.phase === "deleting" && !state.orphans) failures.push(...unmanagedCauses(record.parent));
+      if (state.phase === "deleting") failures.push(...orphaningCauses(this.#setting.slots, state));
       if (state.phase === "deleting" && causesOf(findings).length === 0) {
         const dropped = await stages.run("apply", () => record.dropFinalizer());
         if (dropped.value) return "gone";

@@ -1,8 +1,9 @@
 import { one } from "trueup";
 import { ConfigMap } from "trueup/kinds";
+import { startControlPlane } from "trueup/testing";
 import { describe, test } from "vitest";
-import { map, maps, run } from "../support/engine.js";
-import { Parent } from "../support/resources.js";
+import { map, maps, parts, run } from "../support/engine.js";
+import { Parent, Part } from "../support/resources.js";
 
 describe.concurrent("while a parent is deleted", () => {
   test("a refused deletion of what holds a volume is reported and tried again", async (t) => {
@@ -54,5 +55,37 @@ describe.concurrent("while a parent is deleted", () => {
     await s.says("not now");
     refusal.lift();
     await s.gone(Parent, "p");
+  });
+});
+
+describe.concurrent("a child that the garbage collector misses under --cascade=orphan", () => {
+  /** No collector runs, so the test takes its steps: it orphans `seen`, overlooks `missed`, and lifts its finalizer. */
+  async function overlooked(t, definition, annotations = {}) {
+    const plane = await startControlPlane({ resources: [Parent, Part], controllers: false });
+    t.onTestFinished(() => plane.stop());
+    const s = await run(t, definition, { kubeconfig: plane.kubeconfig });
+    await s.apply(Parent, { metadata: { name: "p", annotations }, spec: { parts: { seen: 1, missed: 1 } } });
+    await s.shows("WaitingForChildren");
+    await s.writesDuring(() => s.delete(Parent, "p", { propagation: "Orphan" }));
+    await s.patch(Part, "seen", { metadata: { ownerReferences: null } });
+    await s.settled();
+    const { finalizers } = (await s.parent()).metadata;
+    await s.patch(Parent, "p", { metadata: { finalizers: finalizers.filter((name) => name !== "orphan") } });
+    return s;
+  }
+
+  test("drains before it goes", { timeout: 120_000 }, async (t) => {
+    const s = await overlooked(t, parts({ drain: true }));
+    await s.until(Part, "missed", ({ metadata }) => "trueup.dev/pending-deletion" in metadata.annotations);
+    await s.report("missed", { ReadyForDeletion: "True" });
+    await s.gone(Parent, "p");
+    t.expect(await s.names(Part)).toEqual(["seen"]);
+    t.expect((await s.get(Part, "seen")).metadata.annotations).not.toHaveProperty(["trueup.dev/pending-deletion"]);
+  });
+
+  test("is released under the orphan policy", { timeout: 120_000 }, async (t) => {
+    const s = await overlooked(t, parts(), { "trueup.dev/deletion-policy": "orphan" });
+    await s.gone(Parent, "p");
+    t.expect((await s.list(Part)).map(({ metadata }) => metadata.ownerReferences)).toEqual([undefined, undefined]);
   });
 });

@@ -1,3 +1,4 @@
+import { type Cause, forCleanup, verbatim } from "../../slots/cause.js";
 import type { SlotRules } from "../../slots/drivers.js";
 import type { Life } from "../parent/state.js";
 import { held, type ObservedChild, retire, ruled, type Ruling, step, unconditionally } from "./ruling.js";
@@ -65,6 +66,16 @@ export function ruleOnCleanup(
     }
   }
   return rulings;
+}
+
+/**
+ * Under `--cascade=orphan` the garbage collector overlooks a child that it has yet to hear of, and later takes it with
+ * the parent. So where an owned child needs a drain or a release, the finalizer stays until the collector has finished.
+ * What is still owned then is cleaned up as in any deletion.
+ */
+export function orphaningCauses(slots: readonly SlotRules[], life: Life): Cause[] {
+  const waits = !life.cascades && (life.orphans || slots.some(({ drains }) => drains));
+  return waits ? [verbatim(forCleanup("The garbage collector has yet to orphan the owned children"))] : [];
 }
 
 /**
