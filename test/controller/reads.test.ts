@@ -188,6 +188,17 @@ describe.concurrent("tracked reads", () => {
     t.expect(s.proxy.requests.filter(({ verb }) => verb === "get")).toEqual([]);
   });
 
+  test.for(["Team A", "a/b", " a"])(
+    "a list in the namespace %j stalls, and does not pass for empty",
+    async (name, t) => {
+      const list = async ({ parent, read }) => `${(await read.parts.list({}, { namespace: parent.spec.in })).length}`;
+      const s = await run(t, echo(list, { parts: { kind: Part, crossNamespace: true } }));
+      await s.set({ in: name });
+      t.expect((await s.says(JSON.stringify(name))).reason).toBe("InvalidRead");
+      t.expect(s.childWrites()).toEqual([]);
+    },
+  );
+
   test.for([
     [{ matchLabels: { "bad key!": "a" } }, 'the key "bad key!"'],
     [{ matchExpressions: [{ key: "a", operator: "Like" }] }, 'the operator "Like"'],

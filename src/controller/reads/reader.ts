@@ -77,11 +77,14 @@ function readerFor(name: string, read: Read, home: string | undefined, source: R
     if (!isPathSegment(key?.name)) {
       throw terminal("InvalidRead", `read.${name}: no ${kind.kind} can have the name ${JSON.stringify(key?.name)}.`);
     }
-    if (kind.namespaced && !isNamespaceName(namespace ?? "")) {
-      const given = JSON.stringify(namespace ?? null);
-      throw terminal("InvalidRead", `read.${name}: ${kind.kind} ${key.name} needs a valid namespace, not ${given}.`);
-    }
+    checkNamespace(namespace, `${kind.kind} ${key.name}`);
     return { namespace, name: key.name };
+  }
+
+  function checkNamespace(namespace: string | undefined, subject: string): void {
+    if (!kind.namespaced || isNamespaceName(namespace ?? "")) return;
+    const given = JSON.stringify(namespace ?? null);
+    throw terminal("InvalidRead", `read.${name}: ${subject} needs a valid namespace, not ${given}.`);
   }
 
   function checkSelector(selector: Selector): void {
@@ -102,8 +105,9 @@ function readerFor(name: string, read: Read, home: string | undefined, source: R
     },
     list: async (selector = {}, where) => {
       checkSelector(selector);
-      const namespace = where && "allNamespaces" in where ? undefined : where?.namespace || home;
-      return [...((await source.list(kind, allowed(namespace), selector).catch(unlessOptional)) ?? [])];
+      const namespace = allowed(where && "allNamespaces" in where ? undefined : where?.namespace || home);
+      if (namespace !== undefined) checkNamespace(namespace, "a list");
+      return [...((await source.list(kind, namespace, selector).catch(unlessOptional)) ?? [])];
     },
   };
 }
