@@ -25,8 +25,9 @@ export async function writeAhead(
 ): Promise<Step[]> {
   const prepare = (step: Step): PreparedStep => {
     const { by, child: before } = children.get(step.child);
-    const { child, writeAhead: isRecorded, claims, notReady } = by.driver.prepare(by.context, step.verb, before);
-    return { step, before, child, writeAhead: isRecorded, claims, notReady };
+    const prepared = by.driver.prepare(by.context, step.verb, before);
+    const { child, claims, takesOwnership, notReady } = prepared;
+    return { step, before, child, writeAhead: prepared.writeAhead, claims, takesOwnership, notReady };
   };
   const parentBefore = record.parent;
   const batch = mapPacked(steps, prepare);
@@ -57,7 +58,8 @@ export async function writeAhead(
   const needsShare = inShare && record.parent === parentBefore && !(record.isNew && writes.every(undoesNothing));
   const claims = (needsShare ? writes : batch.filter((each) => each.claims)).filter((each) => isOpen(each.step));
   if (claims.length > 0) {
-    const confirmed = needsShare ? record.confirmAgain() : record.confirm(claims.some((each) => each.writeAhead));
+    const needsRead = needsShare || claims.some((each) => each.takesOwnership);
+    const confirmed = needsRead ? record.confirmAgain() : record.confirm(claims.some((each) => each.writeAhead));
     await confirmed.catch((error: unknown) => {
       const cause = causeOf(error, "Confirming the parent");
       for (const { step, before } of claims) children.stop(before, step.verb, cause);

@@ -151,6 +151,11 @@ export interface Prepared<C extends Child> {
   writeAhead?: boolean;
   /** The step makes something ours, so the parent must be known to exist still. */
   claims?: boolean;
+  /**
+   * The step gives our owner reference to an object that exists. The garbage collector may just have taken it off for
+   * `--cascade=orphan`, so only a read of the parent that is later than the object's will do.
+   */
+  takesOwnership?: boolean;
   /** What Ready, turned False, says from the write ahead on. */
   notReady?: string | undefined;
 }

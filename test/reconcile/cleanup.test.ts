@@ -1,8 +1,9 @@
-import { one } from "trueup";
+import { setTimeout as sleep } from "node:timers/promises";
+import { many, one } from "trueup";
 import { ConfigMap } from "trueup/kinds";
 import { startControlPlane } from "trueup/testing";
 import { describe, test } from "vitest";
-import { map, maps, parts, run } from "../support/engine.js";
+import { gate, map, maps, parts, run } from "../support/engine.js";
 import { Parent, Part } from "../support/resources.js";
 
 describe.concurrent("while a parent is deleted", () => {
@@ -83,9 +84,71 @@ describe.concurrent("a child that the garbage collector misses under --cascade=o
     t.expect((await s.get(Part, "seen")).metadata.annotations).not.toHaveProperty(["trueup.dev/pending-deletion"]);
   });
 
+  test("still has what the earlier slots hold while it drains", { timeout: 120_000 }, async (t) => {
+    const { build } = parts();
+    const s = await overlooked(t, {
+      children: { login: one(ConfigMap, { detached: true }), parts: many(Part, { drain: true }) },
+      build: (context) => ({ login: map("login"), ...build(context) }),
+    });
+    await s.until(Part, "missed", ({ metadata }) => "trueup.dev/pending-deletion" in metadata.annotations);
+    t.expect(await s.names(ConfigMap)).toEqual(["login"]);
+    await s.report("missed", { ReadyForDeletion: "True" });
+    await s.gone(Parent, "p");
+    t.expect(await s.names(ConfigMap)).toEqual([]);
+  });
+
   test("is released under the orphan policy", { timeout: 120_000 }, async (t) => {
     const s = await overlooked(t, parts(), { "trueup.dev/deletion-policy": "orphan" });
     await s.gone(Parent, "p");
     t.expect((await s.list(Part)).map(({ metadata }) => metadata.ownerReferences)).toEqual([undefined, undefined]);
+  });
+});
+
+describe.concurrent("a child that --cascade=orphan has let go, and that is still offered,", () => {
+  async function expectKept(t, s) {
+    await s.gone(Parent, "p");
+    await s.settled();
+    t.expect((await s.get(Part, "db")).metadata.ownerReferences).toBeUndefined();
+  }
+
+  test.for([
+    ["a rule", { adopt: () => true }, undefined],
+    ["an annotation", {}, "trueup.dev/adopt"],
+  ])("by %s is not adopted again by a pass that began earlier", async ([, options, offer], t) => {
+    const [entered, resume] = [gate(), gate()];
+    let pause;
+    const s = await run(t, { ...parts(options), resolve: () => pause?.() });
+    if (offer)
+      await s.apply(Part, { metadata: { name: "db", annotations: { [offer]: `${s.namespace}/p` } }, spec: {} });
+    await s.writesDuring(() => s.set({ parts: { db: 1 } }));
+    const before = s.childWrites().length;
+    pause = () => (entered.open(), resume.opened);
+    await s.report("db");
+    await entered.opened;
+    await s.delete(Parent, "p", { propagation: "Orphan" });
+    await s.gone(Parent, "p");
+    // Time for the watch to bring the orphaned child.
+    await sleep(500);
+    resume.open();
+    await expectKept(t, s);
+    t.expect(
+      s
+        .childWrites()
+        .slice(before)
+        .filter(({ code }) => code === 200),
+    ).toEqual([]);
+  });
+
+  test("is not adopted again while the parent's watch lags", async (t) => {
+    const s = await run(t, parts({ drain: true, adopt: () => true }));
+    await s.writesDuring(() => s.set({ parts: { db: 1 } }));
+    const [lag, passes] = [s.proxy.holdWatches({ resource: "parents" }), s.passes()];
+    await s.delete(Parent, "p", { propagation: "Orphan" });
+    await s.until(Parent, "p", ({ metadata }) => !metadata.finalizers.includes("orphan"));
+    await t.expect.poll(() => s.passes()).toBeGreaterThan(passes);
+    lag.lift();
+    await s.settled();
+    t.expect(s.childWrites()).toHaveLength(1);
+    await expectKept(t, s);
   });
 });

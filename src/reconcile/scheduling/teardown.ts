@@ -7,7 +7,7 @@ import { outlastsSibling } from "./tiers.js";
 /** By slot. `undefined` stands for the slots that are no longer declared. */
 export type BySlot<T> = Map<string | undefined, T[]>;
 
-/** Empties slots from the last to the first. A slot begins only once the later ones are empty. */
+/** Empties slots from the last to the first. A slot begins only once the later ones are known to be empty. */
 export function emptyInReverse(
   slots: readonly SlotRules[],
   childrenOf: (slot: SlotRules) => readonly ObservedChild[],
@@ -22,7 +22,8 @@ export function emptyInReverse(
       unconditionally(each, life) ??
       (waits || outlasts(each) ? held(each.child, "retiring", undefined) : retire(each, life));
     rulings.set(slot.name, children.map(rule));
-    waits ||= children.length > 0;
+    // Until the garbage collector has orphaned the owned children, one that it misses may yet have to drain.
+    waits ||= children.length > 0 || (slot.drains && life.phase === "deleting" && !life.cascades);
   }
   return rulings;
 }

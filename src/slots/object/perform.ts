@@ -29,9 +29,9 @@ export function prepare({ owner }: ObjectPass, verb: Verb, child: ObjectChild): 
   const { uid } = owner.parent.metadata;
   const record = slot.once && verb === "create" ? onceRecordOf(ref, desired.slot, uid, {}) : undefined;
   if (!isInventoried(slot)) {
-    return record
-      ? { child: { ...child, record }, writeAhead: true, claims: true }
-      : { child, claims: verb === "create" };
+    if (record) return { child: { ...child, record }, writeAhead: true, claims: true };
+    const takesOwnership = observed !== undefined && controllerOf(observed.object)?.uid !== uid;
+    return { child, claims: verb === "create" || takesOwnership, takesOwnership };
   }
   const entry = entryOf(ref, desired.slot, slot, uid, observed?.object.metadata.uid);
   // One without our label may have been released since the cached inventory was written.
