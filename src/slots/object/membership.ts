@@ -35,9 +35,12 @@ export function isOurs(
     return !isForeign(kind) || (given?.[labels.operator] === operator && given[labels.parentUid] === uid);
   }
   if (!entry) return false;
+  const isLabelled = object.metadata.labels?.[labels.parentUid] === uid;
+  // An entry outlasts its child's release until the next status is written.
+  if (!isLabelled && object.metadata.annotations?.[annotations.releasedBy] === uid) return false;
   if (entry.uid !== undefined) return entry.uid === object.metadata.uid;
   // The name was free when it was recorded. The marks tell our create from one that won a race with it.
-  return object.metadata.labels?.[labels.parentUid] === uid && ownedFields(object, manager) !== undefined;
+  return isLabelled && ownedFields(object, manager) !== undefined;
 }
 
 /**

@@ -425,6 +425,24 @@ test.concurrent("a released child is not taken back on the word of an inventory 
   t.expect((await s.get(ConfigMap, "a")).metadata.labels).toBeUndefined();
 });
 
+test.concurrent("a released child is not moved to an owned slot on the word of an entry that is left over", async (t) => {
+  const s = await run(t, {
+    children: { kept: one(ConfigMap, { retain: true }), owned: one(ConfigMap) },
+    build: ({ parent: { spec } }) => ({ kept: null, owned: null, ...(spec.slot && { [spec.slot]: map("a") }) }),
+  });
+  await s.writesDuring(() => s.set({ slot: "kept" }));
+  const refusal = s.proxy.refuse({ code: 500, subresource: "status" });
+  await s.set();
+  await s.until(ConfigMap, "a", ({ metadata }) => !metadata.labels);
+  await s.stop();
+  refusal.lift();
+  t.expect((await s.set({ slot: "owned" })).status.inventory).toHaveLength(1);
+  await s.start();
+  await s.settled();
+  t.expect((await s.get(ConfigMap, "a")).metadata.ownerReferences).toBeUndefined();
+  await s.shows("ChildConflict");
+});
+
 test.concurrent("a create that lands just after its sender has died and its parent was deleted is cleaned up", async (t) => {
   const s = await across(t);
   const [sent, looked] = [gate(), gate()];
