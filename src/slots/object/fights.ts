@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import { ownedFields } from "../../cluster/cache/trim.js";
 import { isFight, now, Recent, secondsToLast, secondsToWait, type Streak } from "../../controller/damping.js";
 import type { ObjectEffect } from "../effect.js";
 import { parentDiffers, type Premises, readsDiffer, resolvedDiffers } from "../premises.js";
@@ -17,6 +18,8 @@ interface Writes extends Streak {
   premises: Premises;
   /** Whether the last write was for a changed plan. Otherwise it undid someone else's. */
   replanned: boolean;
+  /** The fields that were ours after the last write. Whoever changes or removes one takes it out of this set. */
+  held: object | undefined;
   /** The fields that these writes have changed, and of them the one that came up again. None, for a deletion. */
   fields: Set<string>;
   field: FieldPath | undefined;
@@ -123,11 +126,14 @@ function counted(
   const isRenaming = subjectOf(child, history) !== child.id;
   const retired = effect.verb === "delete" || effect.verb === "drain" || effect.verb === "release";
   const hasNewPlan = earlier !== undefined && earlier.plan !== plan;
-  const replanned = hasNewPlan && (isRenaming || retired || earlier.retired || !isDueUnderAnyPlan(child, effect));
+  const heldIn = (object: ObjectEffect["after"]) => object && ownedFields(object, pass.writer.fieldManager);
+  const isRepair = isDueUnderAnyPlan(child, effect) || !isDeepStrictEqual(heldIn(effect.before), earlier?.held);
+  const replanned = hasNewPlan && (isRenaming || retired || earlier.retired || !isRepair);
   const paths = effect.before && effect.after ? changedFields(effect.before, effect.after) : [];
   const names = paths.length > 0 ? paths.map(formatPath) : [effect.verb];
-  const replacing = child.planned && (effect.verb === "delete" || effect.verb === "drain");
-  const next = { plan, premises: pass.premises, lastAt: now(), undone: false, retired, replacing };
+  const replacing = retired && child.planned && effect.verb !== "release";
+  const held = heldIn(effect.after);
+  const next = { plan, premises: pass.premises, lastAt: now(), undone: false, held, retired, replacing };
   const isNews = hasNewPlan && !earlier.replacing && followsFromNews(pass, history, child, earlier);
   // A new plan does not end a fight with a rival.
   if (isNews && earlier.count > 1 && !earlier.replanned && child.planned) return { ...earlier, ...next };

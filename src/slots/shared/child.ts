@@ -29,6 +29,8 @@ export interface PartWrites extends Streak {
   readonly premises: Premises;
   /** A fingerprint of the object as the last write has left it, less its status. */
   readonly left: string;
+  /** The fields that were ours after the last write. Whoever changes or removes one takes it out of this set. */
+  readonly held: FieldSet | undefined;
   /** Whether the last write was for a changed plan. Otherwise it undid someone else's. */
   readonly replanned: boolean;
   /** Whether another write has been called for since. */

@@ -41,8 +41,9 @@ export function withWrite(
     plan,
     premises: pass.premises,
     left: fingerprintOfContent(child.object),
-    // A plan may well draw a new password once someone has removed the whole part.
-    replanned: earlier !== undefined && earlier.plan !== plan && before.held !== undefined,
+    held: child.held,
+    // A plan may well draw a new password once someone has removed the old one.
+    replanned: earlier !== undefined && earlier.plan !== plan && isDeepStrictEqual(before.held, earlier.held),
     undone: false,
     rival,
   };

@@ -110,14 +110,15 @@ describe.concurrent("a shared slot", () => {
   });
 
   test.for([
-    ["a rival that removes a generated value, which the plan keeps", true, "ChildContested"],
-    ["a plan that draws a new value in each pass", false, "PlanUnstable"],
-  ])("blames %s", async ([, keeps, reason], t) => {
+    ["a rival that removes a generated value, which the plan keeps", true, {}, "ChildContested"],
+    ["a rival that removes such a value, and leaves the rest of the part", true, { user: "admin" }, "ChildContested"],
+    ["a plan that draws a new value in each pass", false, {}, "PlanUnstable"],
+  ])("blames %s", async ([, keeps, rest, reason], t) => {
     const s = await run(t, {
       children: { keys: one(ConfigMap, { shared: true }) },
       build: (context) => {
         const token = (keeps && context.observed.keys?.data.token) || randomUUID();
-        return { keys: ConfigMap.part({ metadata: { name: "m" }, data: { token } }) };
+        return { keys: ConfigMap.part({ metadata: { name: "m" }, data: { ...rest, token } }) };
       },
     });
     await theirs(s, "m");

@@ -58,6 +58,12 @@ describe.concurrent("a fight", () => {
       ({ map: old }) => (old ? map("a", old.data) : generated()),
       remove,
     ],
+    [
+      "removes a key whose value the plan keeps",
+      {},
+      ({ map: old }) => map("a", { user: "admin", key: old?.data.key ?? randomUUID() }),
+      (s) => s.patch(ConfigMap, "a", { data: { key: null } }),
+    ],
   ])("with a writer that %s is not blamed on its random value", async ([, options, plan, undo], t) => {
     const s = await run(t, {
       children: { map: one(ConfigMap, options) },
