@@ -51,6 +51,7 @@ export function requiredLabels(selector: Selector): { key: string; values: reado
 }
 
 function requirementsOf(selector: Selector): Requirement[] {
+  if (!isMap(selector)) throw invalidSelector("it must be a map of labels, or have matchLabels or matchExpressions");
   // A label may itself be called matchLabels, so the values tell the two forms apart.
   const isStructured = Object.entries(selector).some(
     ([key, value]) => (key === "matchLabels" || key === "matchExpressions") && typeof value !== "string",
@@ -61,12 +62,19 @@ function requirementsOf(selector: Selector): Requirement[] {
   const [strayKey] = Object.keys(stray);
   if (strayKey !== undefined)
     throw invalidSelector(`${quote(strayKey)} is beside matchLabels or matchExpressions; move it into matchLabels`);
+  if (!isMap(matchLabels ?? {})) throw invalidSelector("matchLabels must be a map");
+  if (!Array.isArray(matchExpressions ?? [])) throw invalidSelector("matchExpressions must be a list");
   const requirements = [
     ...Object.entries(matchLabels ?? {}).map(([key, value]) => ({ key, operator: "In", values: [value] })),
     ...(matchExpressions ?? []),
   ];
   requirements.forEach(check);
   return requirements;
+}
+
+/** A number, a Map or a promise has no entries, and would select everything. */
+function isMap(value: unknown): boolean {
+  return Object.prototype.toString.call(value) === "[object Object]";
 }
 
 export const nameRule = "up to 63 letters, digits and any of - _ . that start and end with a letter or digit";

@@ -199,7 +199,20 @@ describe.concurrent("tracked reads", () => {
     },
   );
 
+  test("a list with allNamespaces: false stays in its namespace", async (t) => {
+    const list = async ({ read }) => `${(await read.parts.list({}, { allNamespaces: false })).length}`;
+    const s = await run(t, echo(list, { parts: { kind: Part, crossNamespace: true } }), { otherNamespaces: 1 });
+    await s.apply(Part, part("far", { text: "far" }, { namespace: s.otherNamespaces[0] }));
+    await s.set().then(s.isReady);
+    t.expect((await s.get(ConfigMap, "out")).data.key).toBe("0");
+  });
+
   test.for([
+    ["", "it must be a map"],
+    ["web", "it must be a map"],
+    [[], "it must be a map"],
+    [{ matchLabels: 5 }, "matchLabels must be a map"],
+    [{ matchExpressions: {} }, "matchExpressions must be a list"],
     [{ matchLabels: { "bad key!": "a" } }, 'the key "bad key!"'],
     [{ matchExpressions: [{ key: "a", operator: "Like" }] }, 'the operator "Like"'],
   ])("a list with %j stalls, since no retry could mend it", async ([selector, message], t) => {

@@ -105,7 +105,8 @@ function readerFor(name: string, read: Read, home: string | undefined, source: R
     },
     list: async (selector = {}, where) => {
       checkSelector(selector);
-      const namespace = allowed(where && "allNamespaces" in where ? undefined : where?.namespace || home);
+      const scope: { namespace?: string; allNamespaces?: boolean } = where ?? {};
+      const namespace = allowed(scope.allNamespaces ? undefined : scope.namespace || home);
       if (namespace !== undefined) checkNamespace(namespace, "a list");
       return [...((await source.list(kind, namespace, selector).catch(unlessOptional)) ?? [])];
     },
