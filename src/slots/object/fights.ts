@@ -128,7 +128,9 @@ function counted(
   const hasNewPlan = earlier !== undefined && earlier.plan !== plan;
   const heldIn = (object: ObjectEffect["after"]) => object && ownedFields(object, pass.writer.fieldManager);
   const isRepair = isDueUnderAnyPlan(child, effect) || !isDeepStrictEqual(heldIn(effect.before), earlier?.held);
-  const replanned = hasNewPlan && (isRenaming || retired || earlier.retired || !isRepair);
+  // One plan can take several writes in a pass, as for its metadata and then its content.
+  const goesOn = !hasNewPlan && earlier?.premises === pass.premises;
+  const replanned = goesOn ? earlier.replanned : hasNewPlan && (isRenaming || retired || earlier.retired || !isRepair);
   const paths = effect.before && effect.after ? changedFields(effect.before, effect.after) : [];
   const names = paths.length > 0 ? paths.map(formatPath) : [effect.verb];
   const replacing = retired && child.planned && effect.verb !== "release";

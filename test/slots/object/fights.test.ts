@@ -80,9 +80,15 @@ describe.concurrent("a fight", () => {
   test.for([
     ["a field", (count) => map("a", { key: String(count) }), "data.key of ConfigMap"],
     ["a name", (count) => map(`a-${count}`), 'what slot "map" holds'],
-  ])("of a plan with itself over %s is slowed and named", async ([, plan, text], t) => {
+    [
+      "a label and a field that are written apart",
+      (count) => ConfigMap.plan({ metadata: { name: "a", labels: { round: `${count}` } }, data: { key: `${count}` } }),
+      "of ConfigMap",
+      { replace: "immutable" },
+    ],
+  ])("of a plan with itself over %s is slowed and named", async ([, plan, text, options], t) => {
     let builds = 0;
-    const s = await run(t, { children: { map: one(ConfigMap) }, build: () => ({ map: plan(builds++) }) });
+    const s = await run(t, { children: { map: one(ConfigMap, options) }, build: () => ({ map: plan(builds++) }) });
     await s.set().then(s.isReady);
     for (let count = 0; count < 20 && readyOf(await s.parent()).status === "True"; count++) await poke(s, count);
     t.expect((await s.shows("PlanUnstable")).message).toContain(text);
