@@ -67,6 +67,8 @@ export interface Decision {
   readonly drains: boolean;
   /** Whether it is released in place of being deleted. */
   readonly retains: boolean;
+  /** Whether what it owns stays when it is replaced, and goes when it is pruned. Only a plan tells which it is. */
+  readonly orphansIfReplaced?: boolean;
   /** Whether meeting its need would disturb it, and so waits for its turn in a rollout. */
   readonly isOutdated?: boolean;
   /** Whether only a new object can meet its need. */

@@ -11,7 +11,15 @@ import { held, type ObservedChild, retire, ruled, type Ruling, unconditionally }
 type Hold = (observed: ObservedChild) => string | undefined;
 
 export function ruleOnUnplanned(observed: ObservedChild, plan: SlotPlan | undefined, life: Life, hold: Hold): Ruling {
-  const { child } = observed;
+  const { child, decision } = observed;
+  if (
+    decision.retirement === "due" &&
+    decision.orphansIfReplaced &&
+    !child.stopped &&
+    (!plan || isSpared(plan, child.id))
+  ) {
+    return held(child, "retiring", heldBack(child.description, "a plan says whether it is replaced"));
+  }
   const settled = unconditionally(observed, life);
   if (settled) return settled;
   if (!plan) return ruled(child, { outcome: "unknown" });

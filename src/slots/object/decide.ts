@@ -35,6 +35,7 @@ export function decide(child: ObjectChild): Decision {
     uid: observed.object.metadata.uid,
     drains: slot?.drain !== undefined,
     retains: Boolean(slot ? slot.retain : entry?.retain),
+    orphansIfReplaced: slot?.replace === "orphan",
     isOutdated,
     mustBeReplaced: child.mustBeReplaced,
     hold: isOutdated ? plan?.desired.hold : undefined,

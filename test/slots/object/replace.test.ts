@@ -114,3 +114,37 @@ test.concurrent('with replace: "orphan", a StatefulSet whose claim template grow
   await settledOn(s, {});
   await s.gone(Pod, "a-0");
 });
+
+test.concurrent.for(["resolve fails", "its slot waits"])(
+  'with replace: "orphan", a child that has drained stays while %s, and then leaves what it owns',
+  async (trouble, t) => {
+    const labels = { app: "db" };
+    const template = { metadata: { labels }, spec: { containers: [{ name: "db", image: "db:1" }] } };
+    const empty = (serviceName) =>
+      StatefulSet.plan({
+        metadata: { name: "a" },
+        spec: { replicas: 0, serviceName, selector: { matchLabels: labels }, template },
+      });
+    let now;
+    const s = await run(t, {
+      children: { set: one(StatefulSet, { replace: "orphan", drain: true }) },
+      resolve: () => {
+        if (now === "resolve fails") throw new Error("the vault is down");
+      },
+      build: ({ parent: { spec } }) => ({
+        set: now ? waiting("Later", "not yet") : empty(spec.service),
+      }),
+    });
+    await settledOn(s, { service: "old" });
+    await s.set({ service: "new" });
+    await s.says("is draining");
+    now = trouble;
+    await s.patchStatus(StatefulSet, "a", { conditions: [{ type: "ReadyForDeletion", status: "True" }] });
+    await s.says(trouble === "resolve fails" ? "the vault is down" : "not yet");
+    t.expect(s.writes({ verb: "delete" })).toEqual([]);
+    now = undefined;
+    await settledOn(s, { service: "newer" });
+    const deletes = s.writes({ verb: "delete" }).map(({ body }) => body.propagationPolicy);
+    t.expect(new Set(deletes)).toEqual(new Set(["Orphan"]));
+  },
+);
