@@ -47,6 +47,8 @@ export interface Cluster {
     options: Pick<ListOptions, "namespace" | "labelSelector">,
     origin?: string,
   ): Promise<KubeObject[]>;
+  /** Also live, but the objects are not whole, so no cache hears of them. */
+  listMetadata(kind: Kind, options: Pick<ListOptions, "namespace" | "labelSelector">): Promise<KubeObject[]>;
 
   create(kind: Kind, body: WriteBody<Body>, writer: Writer): Promise<KubeObject>;
   apply(kind: Kind, body: WriteBody<Body>, writer: Writer, options?: ApplyOptions): Promise<KubeObject>;
@@ -93,6 +95,12 @@ export function openCluster(options: CachesOptions): Cluster {
     listLive: async (kind, scope, origin) => {
       const page = await client.list(kind, scope).catch((error) => unlessKindAbsent(kind, error));
       return Promise.all((page?.items ?? []).map((item) => caches.read(kind, item.metadata, origin, async () => item)));
+    },
+    listMetadata: async (kind, scope) => {
+      const page = await client
+        .list(kind, { ...scope, metadataOnly: true })
+        .catch((error) => unlessKindAbsent(kind, error));
+      return page?.items ?? [];
     },
 
     create: (kind, body, { fieldManager, origin, redact }) =>

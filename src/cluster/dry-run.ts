@@ -1,6 +1,6 @@
 import { identityOf } from "../kinds/key.js";
 import { groupKind, type Kind } from "../kinds/kind.js";
-import type { Body, KubeObject } from "../kinds/object.js";
+import type { Body, KubeObject, ObjectKey } from "../kinds/object.js";
 import { valueAt } from "../status/fields.js";
 import type { Cluster } from "./cluster.js";
 
@@ -15,16 +15,28 @@ export function dryRun(cluster: Cluster): Cluster {
   const { client, caches } = cluster;
   const deleted = new Set<string>();
   const patched = new Set<string>();
+  /** By identity, the parent as its unsent writes would have left it. */
+  const parents = new Map<string, KubeObject>();
   const createdNamespaces = new Set<string | undefined>();
 
   // The server would refuse a successor to what it still has, and anything in a namespace that it does not have.
   const mustImagine = (kind: Kind, { metadata }: Body): boolean =>
     deleted.has(identityOf(kind, metadata)) || createdNamespaces.has(metadata.namespace);
 
+  const undeleted = (kind: Kind, objects: KubeObject[]): KubeObject[] =>
+    objects.filter(({ metadata }) => !deleted.has(identityOf(kind, metadata)));
+
+  function remembered<O extends KubeObject>(kind: Kind<O>, parent: O): O {
+    parents.set(identityOf(kind, parent.metadata), parent);
+    return parent;
+  }
+
   const dry: Cluster = {
     ...cluster,
-    listLive: async (kind, options) =>
-      (await cluster.listLive(kind, options)).filter(({ metadata }) => !deleted.has(identityOf(kind, metadata))),
+    getLive: async <O extends KubeObject>(kind: Kind<O>, key: ObjectKey, origin?: string) =>
+      (parents.get(identityOf(kind, key)) as O | undefined) ?? cluster.getLive(kind, key, origin),
+    listLive: async (kind, options) => undeleted(kind, await cluster.listLive(kind, options)),
+    listMetadata: async (kind, options) => undeleted(kind, await cluster.listMetadata(kind, options)),
 
     create: async (kind, body, { fieldManager, redact }) =>
       mustImagine(kind, body)
@@ -54,11 +66,9 @@ export function dryRun(cluster: Cluster): Cluster {
       return left && caches.trim(left);
     },
 
-    updateStatus: async (_kind, parent) => parent,
-    updateMetadata: async (_kind, parent, { finalizers = parent.metadata.finalizers }) => ({
-      ...parent,
-      metadata: { ...parent.metadata, finalizers },
-    }),
+    updateStatus: async (kind, parent) => remembered(kind, parent),
+    updateMetadata: async (kind, parent, { finalizers = parent.metadata.finalizers }) =>
+      remembered(kind, { ...parent, metadata: { ...parent.metadata, finalizers } }),
   };
   dryRuns.add(dry);
   return dry;

@@ -55,17 +55,28 @@ export async function writeAhead(
 
   const isOpen = (step: Step): boolean => !children.get(step.child).child.stopped;
   const undoesNothing = ({ step, writeAhead }: PreparedStep): boolean => step.verb === "create" && !writeAhead;
-  const needsShare = inShare && record.parent === parentBefore && !(record.isNew && writes.every(undoesNothing));
-  const claims = (needsShare ? writes : batch.filter((each) => each.claims)).filter((each) => isOpen(each.step));
+  const needsShare = inShare && !(record.isNew && writes.every(undoesNothing));
+  // A write ahead that has just passed its guard says as much as a read.
+  const isVouchedFor = record.parent !== parentBefore;
+  const needsRead = (each: PreparedStep): boolean =>
+    !isVouchedFor &&
+    (Boolean(each.takesOwnership) || isIrreversible(each.step) || (needsShare && isWrite(each.step.verb)));
+  const claims = batch.filter((each) => (each.claims || needsRead(each)) && isOpen(each.step));
   if (claims.length > 0) {
-    const needsRead = needsShare || claims.some((each) => each.takesOwnership);
-    const confirmed = needsRead ? record.confirmAgain() : record.confirm(claims.some((each) => each.writeAhead));
+    const confirmed = claims.some(needsRead)
+      ? record.confirmAgain()
+      : record.confirm(claims.some((each) => each.writeAhead));
     await confirmed.catch((error: unknown) => {
       const cause = causeOf(error, "Confirming the parent");
       for (const { step, before } of claims) children.stop(before, step.verb, cause);
     });
   }
   return steps.filter(isOpen);
+}
+
+/** Such a step must not overtake a suspension or an orphan policy of which the watch has yet to tell. */
+function isIrreversible({ verb }: Step): boolean {
+  return verb === "delete" || verb === "request-drain";
 }
 
 function recordsOf(children: TrackedChildren): InventoryEntry[] {

@@ -23,11 +23,8 @@ export interface Claimant {
 }
 
 /** Anyone who may write an object can label it. Only its owner reference or the inventory makes it ours. */
-export function isOurs(
-  { operator, kind, parent, manager }: Claimant,
-  object: KubeObject,
-  entry: ChildEntry | undefined,
-): boolean {
+export function isOurs(claimant: Claimant, object: KubeObject, entry: ChildEntry | undefined): boolean {
+  const { operator, kind, parent, manager } = claimant;
   const { uid } = parent.metadata;
   if (controllerOf(object)?.uid === uid) {
     // A foreign parent has other controllers, which set the same reference, and may copy the parent's own labels.
@@ -36,11 +33,18 @@ export function isOurs(
   }
   if (!entry) return false;
   const isLabelled = object.metadata.labels?.[labels.parentUid] === uid;
-  // An entry outlasts its child's release until the next status is written.
-  if (!isLabelled && object.metadata.annotations?.[annotations.releasedBy] === uid) return false;
+  if (!isLabelled && hasLeft(claimant, object)) return false;
   if (entry.uid !== undefined) return entry.uid === object.metadata.uid;
   // The name was free when it was recorded. The marks tell our create from one that won a race with it.
   return isLabelled && ownedFields(object, manager) !== undefined;
+}
+
+/** An entry outlasts its child's release until the next status is written, and another parent may adopt it meanwhile. */
+function hasLeft(claimant: Claimant, object: KubeObject): boolean {
+  const { kind, parent } = claimant;
+  const marked = markedParent(claimant, object);
+  if (marked !== undefined && marked !== identityOf(kind, parent.metadata)) return true;
+  return object.metadata.annotations?.[annotations.releasedBy] === parent.metadata.uid;
 }
 
 /**

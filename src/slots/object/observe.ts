@@ -10,8 +10,9 @@ import { isUndiscovered } from "./any-kind.js";
 import { afterRead, claimantOf, type LastWrite, type ObjectChild, type ObjectPass, unreadChild } from "./child.js";
 import type { ChildWatch } from "./child-watch.js";
 import { type Ref, refOf } from "./desired.js";
+import { findMissed } from "./missed.js";
 import { isOffered, isOurs, markedParent } from "./membership.js";
-import { isInventoried, slotFor } from "./slot.js";
+import { slotFor } from "./slot.js";
 import { seenObjects, versionToApply } from "./snapshot.js";
 import { notWatched, unseenSlots, unwatchedKinds } from "./unwatched.js";
 
@@ -186,31 +187,4 @@ async function giveUpFreeNames(pass: ObjectPass, children: ObjectChild[]): Promi
     const again = await readLive(pass, child);
     children[at] = again.observed ? again : { ...again, entry: undefined };
   });
-}
-
-/** Lists the owned children that must not be left to the garbage collector, and returns those that were not known. */
-export async function findMissed(pass: ObjectPass, known: readonly ObjectChild[]): Promise<ObjectChild[]> {
-  const { cluster, owner, writer, cleanup } = pass;
-  const { namespace: home, uid } = owner.parent.metadata;
-  const kinds = new Map<string, Kind>();
-  for (const slot of pass.slots.values()) {
-    const mustDrain = cleanup === "collected" && slot.drain && !isInventoried(slot);
-    if (mustDrain || (cleanup === "released" && !slot.holdsAnyKind)) kinds.set(groupKind(slot.kind), slot.kind);
-  }
-  const byId = new Map(known.map((child) => [child.id, child]));
-  const labelSelector = `${labels.parentUid}=${uid}`;
-  const missed: ObjectChild[] = [];
-  for (const kind of kinds.values()) {
-    const namespaces = home ? [home] : (cluster.namespaces ?? [undefined]);
-    for (const namespace of kind.namespaced ? namespaces : [undefined]) {
-      for (const object of await cluster.listLive(kind, { namespace, labelSelector }, writer.origin)) {
-        const ref = refOf(kind, object.metadata);
-        const earlier = byId.get(ref.id) ?? unreadChild(ref, undefined, {});
-        if (earlier.observed?.object.metadata.uid === object.metadata.uid) continue;
-        const child = afterRead(pass, earlier, object, { live: true });
-        if (child.observed?.ownership === "ours") missed.push(child);
-      }
-    }
-  }
-  return missed;
 }

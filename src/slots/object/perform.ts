@@ -31,7 +31,7 @@ export function prepare({ owner }: ObjectPass, verb: Verb, child: ObjectChild): 
   if (!isInventoried(slot)) {
     if (record) return { child: { ...child, record }, writeAhead: true, claims: true };
     const takesOwnership = observed !== undefined && controllerOf(observed.object)?.uid !== uid;
-    return { child, claims: verb === "create" || takesOwnership, takesOwnership };
+    return { child, claims: verb === "create", takesOwnership };
   }
   const entry = entryOf(ref, desired.slot, slot, uid, observed?.object.metadata.uid);
   // One without our label may have been released since the cached inventory was written.
