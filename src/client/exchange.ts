@@ -1,9 +1,10 @@
-import type { IncomingHttpHeaders } from "node:http";
 import type { Dispatcher } from "undici";
 
 export interface Answer {
   code: number;
-  headers: IncomingHttpHeaders;
+  /** The values of the headers of these names. */
+  warning: string[];
+  retryAfter: string[];
   /** Empty if the body was streamed. */
   text: string;
 }
@@ -17,14 +18,17 @@ export interface ExchangeEvents {
   onFailure(error: Error): void;
 }
 
-/** One HTTP request and its response, as an undici handler: that costs no stream and no promise. */
+/**
+ * One HTTP request and its response, as an undici handler: that costs no stream and no promise. It has the older of
+ * undici's two sets of methods, since for the newer one every header of every answer is decoded.
+ */
 export class Exchange implements Dispatcher.DispatchHandler {
   readonly #events: ExchangeEvents;
   readonly #chunks: Buffer[] = [];
-  #controller: Dispatcher.DispatchController | undefined;
+  #abort: ((reason: Error) => void) | undefined;
   #stream: ExchangeEvents["stream"];
   #code = 0;
-  #headers: IncomingHttpHeaders = {};
+  #headers: Buffer[] = [];
   #over = false;
 
   constructor(events: ExchangeEvents) {
@@ -35,39 +39,56 @@ export class Exchange implements Dispatcher.DispatchHandler {
   cancel(): void {
     if (this.#over) return;
     this.#over = true;
-    this.#controller?.abort(new Error("cancelled"));
+    this.#abort?.(new Error("cancelled"));
   }
 
-  onRequestStart(controller: Dispatcher.DispatchController): void {
+  onConnect(abort: (reason: Error) => void): void {
     if (!this.#over) this.#events.onSend?.();
-    if (this.#over) controller.abort(new Error("cancelled"));
-    else this.#controller = controller;
+    if (this.#over) abort(new Error("cancelled"));
+    else this.#abort = abort;
   }
 
-  onResponseStart(_controller: Dispatcher.DispatchController, code: number, headers: IncomingHttpHeaders): void {
+  /** This and `onData` tell undici to read on. */
+  onHeaders(code: number, headers: Buffer[]): true {
     this.#code = code;
     this.#headers = headers;
-    if (code !== 200) return;
-    this.#stream = this.#events.stream;
+    if (code === 200) this.#stream = this.#events.stream;
     this.#stream?.onOpen(code);
+    return true;
   }
 
-  onResponseData(_controller: Dispatcher.DispatchController, chunk: Buffer): void {
+  onData(chunk: Buffer): true {
     if (this.#stream) this.#stream.onData(chunk);
     else this.#chunks.push(chunk);
+    return true;
   }
 
-  onResponseEnd(): void {
+  onComplete(): void {
     if (this.#over) return;
     const body = this.#chunks.length === 1 ? this.#chunks[0]! : Buffer.concat(this.#chunks);
-    const answer = { code: this.#code, headers: this.#headers, text: body.toString() };
+    const answer = {
+      code: this.#code,
+      warning: valuesOf(this.#headers, "warning"),
+      retryAfter: valuesOf(this.#headers, "retry-after"),
+      text: body.toString(),
+    };
     this.#over = true;
     this.#events.onAnswer(answer);
   }
 
-  onResponseError(_controller: Dispatcher.DispatchController, error: Error): void {
+  onError(error: Error): void {
     if (this.#over) return;
     this.#over = true;
     this.#events.onFailure(error);
   }
+}
+
+/** `headers` holds names and values in turn. */
+function valuesOf(headers: readonly Buffer[], name: string): string[] {
+  const values: string[] = [];
+  for (let at = 0; at < headers.length; at += 2) {
+    const found = headers[at]!;
+    if (found.length === name.length && found.toString().toLowerCase() === name) values.push(String(headers[at + 1]));
+  }
+  return values;
 }

@@ -1,8 +1,9 @@
 import { isIP, Socket } from "node:net";
 import { checkServerIdentity, createSecureContext, type ConnectionOptions, type SecureContext } from "node:tls";
-import { buildConnector, Pool, ProxyAgent, type Dispatcher } from "undici";
+import type { buildConnector as Connectors, Dispatcher, Pool as UndiciPool } from "undici";
 import type { Credential } from "./credentials.js";
 import type { Endpoint } from "./target.js";
+import { buildConnector, Pool, ProxyAgent } from "./undici.js";
 
 /** Each lane has a pool of its own, so that none waits for another. */
 export type Lane = "requests" | "statuses" | "spares" | "watches";
@@ -91,8 +92,11 @@ export class Pools {
       headersTimeout: 0,
       bodyTimeout: 0,
     };
-    const poolOf = (origin: string | URL, { connect }: { connect?: unknown }, limits: Pool.Options = options): Pool =>
-      new Pool(origin, { ...limits, connect: tracking(connect as buildConnector.connector, sockets) });
+    const poolOf = (
+      origin: string | URL,
+      { connect }: { connect?: unknown },
+      limits: UndiciPool.Options = options,
+    ): UndiciPool => new Pool(origin, { ...limits, connect: tracking(connect as Connectors.connector, sockets) });
     const pool = proxy
       ? new ProxyAgent({
           uri: proxy.href,
@@ -111,7 +115,7 @@ export class Pools {
 }
 
 /** An abort signal in the socket's options would be shorter, but Node 20 lets it keep every socket it has seen. */
-function tracking(connect: buildConnector.connector, sockets: Set<Socket>): buildConnector.connector {
+function tracking(connect: Connectors.connector, sockets: Set<Socket>): Connectors.connector {
   return (options, callback) => {
     const socket: unknown = connect(options, callback);
     if (socket instanceof Socket) sockets.add(socket.once("close", () => sockets.delete(socket)));

@@ -84,7 +84,7 @@ export class Transport {
           awaited = undefined;
           if (seat) limiter?.release(flow, seat);
         }
-        if (answer.headers["warning"]) this.#warn(request, answer.headers["warning"]);
+        if (answer.warning.length > 0) this.#warn(request, answer.warning);
         if (answer.code < 300) {
           if (!request.watch) this.#report(request, answer.code);
           return answer.text;
@@ -193,8 +193,8 @@ export class Transport {
     });
   }
 
-  #warn({ method, path, options }: Request, header: string | string[]): void {
-    for (const text of warningsOf(header)) this.#hooks.onWarning?.(options.redact?.(text) ?? text, { method, path });
+  #warn({ method, path, options }: Request, headers: readonly string[]): void {
+    for (const text of warningsOf(headers)) this.#hooks.onWarning?.(options.redact?.(text) ?? text, { method, path });
   }
 
   #report({ method, path, subject }: Request, code?: number, retryAfter?: number): void {
@@ -216,9 +216,8 @@ function stopOnThrow(call: Call, hook: (() => void) | undefined): void {
   }
 }
 
-function retryAfterSeconds({ code, headers }: Answer): number | undefined {
-  const value = headers["retry-after"];
-  if (typeof value !== "string" || (code !== 429 && code < 500)) return undefined;
+function retryAfterSeconds({ code, retryAfter: [value] }: Answer): number | undefined {
+  if (value === undefined || (code !== 429 && code < 500)) return undefined;
   const seconds = /^\d+(\.\d+)?$/.test(value) ? Number(value) : (Date.parse(value) - Date.now()) / 1000;
   return Number.isNaN(seconds) ? undefined : Math.max(0, seconds);
 }
