@@ -2,6 +2,7 @@ import type { KindInfo } from "../kinds/kind.js";
 import type { KubeObject } from "../kinds/object.js";
 import type { ListOptions, Page, WatchEvent, WatchOptions } from "./api.js";
 import { onAbort } from "./call.js";
+import { type EchoOptions, echoesOption } from "./echoes.js";
 import { noAnswer, parseJson, refusal, type Status } from "./failures.js";
 import { LineSplitter } from "./lines.js";
 import { collectionPath, describe, queryOf } from "./request.js";
@@ -49,9 +50,10 @@ export async function* listPages<O extends KubeObject>(
 export async function* watchEvents<O extends KubeObject>(
   transport: Transport,
   kind: KindInfo,
-  options: WatchOptions,
+  options: WatchOptions & EchoOptions,
 ): AsyncGenerator<WatchEvent<O>> {
   const { labelSelector, fieldSelector, resourceVersion, signal } = options;
+  const echoes = options.metadataOnly ? undefined : options[echoesOption];
   const subject = { verb: "watch", kind, namespace: kind.namespaced ? options.namespace : undefined };
   const path = collectionPath(subject);
   const seconds = options.durationSeconds ?? 20 + Math.floor(Math.random() * 6);
@@ -107,7 +109,7 @@ export async function* watchEvents<O extends KubeObject>(
       lines = [];
       for (const line of batch) {
         signal?.throwIfAborted();
-        const event = parseJson<WireEvent<O>>(subject, line);
+        const event = echoes?.parseEvent<O>(subject, line) ?? parseJson<WireEvent<O>>(subject, line);
         if (!event.object) throw noAnswer(subject, "the answer is not a watch event");
         if (event.type === "ERROR") {
           const error = refusal(subject, event.object);

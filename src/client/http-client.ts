@@ -15,6 +15,7 @@ import type {
 } from "./api.js";
 import { listPages, watchEvents } from "./collections.js";
 import { discover } from "./discovery.js";
+import { type EchoOptions, echoesOption } from "./echoes.js";
 import { hasCode } from "./errors.js";
 import { parseJson } from "./failures.js";
 import { collectionPath, isPathSegment, objectPath, queryOf, type Request, type Subject } from "./request.js";
@@ -171,8 +172,10 @@ export class HttpClient implements Client {
     return queryOf({ fieldManager, force, dryRun: dryRun ? "All" : undefined, fieldValidation: "Ignore" });
   }
 
-  async #send<O>(request: Request): Promise<O> {
-    return parseJson<O>(request.subject, await this.#transport.send(request));
+  async #send<O>(request: Request & { options: EchoOptions }): Promise<O> {
+    const text = await this.#transport.send(request);
+    const echoes = request.options[echoesOption];
+    return echoes ? echoes.parseAnswer(request.subject, text) : parseJson(request.subject, text);
   }
 }
 

@@ -1,4 +1,5 @@
-import type { Client, DeleteOptions, ListOptions, WriteBody } from "../client/api.js";
+import type { Client, DeleteOptions, ListOptions, WriteBody, WriteOptions } from "../client/api.js";
+import { type EchoOptions, echoesOption } from "../client/echoes.js";
 import type { Kind } from "../kinds/kind.js";
 import type { Body, KubeObject, ObjectKey } from "../kinds/object.js";
 import { provesKindAbsent } from "./absence.js";
@@ -83,6 +84,15 @@ export function openCluster(options: CachesOptions): Cluster {
     throw error;
   }
 
+  async function list(kind: Kind, scope: ListOptions): Promise<KubeObject[]> {
+    const page = await client.list(kind, scope).catch((error) => unlessKindAbsent(kind, error));
+    return page?.items ?? [];
+  }
+
+  function optionsOf({ fieldManager, redact }: Writer, how?: ApplyOptions): WriteOptions & ApplyOptions & EchoOptions {
+    return { fieldManager, redact, force: how?.force, subresource: how?.subresource, [echoesOption]: caches.echoes };
+  }
+
   const cluster: Cluster = {
     client,
     caches,
@@ -93,22 +103,17 @@ export function openCluster(options: CachesOptions): Cluster {
     getLive: (kind, key, origin) =>
       caches.read(kind, key, origin, () => client.find(kind, key).catch((error) => unlessKindAbsent(kind, error))),
     listLive: async (kind, scope, origin) => {
-      const page = await client.list(kind, scope).catch((error) => unlessKindAbsent(kind, error));
-      return Promise.all((page?.items ?? []).map((item) => caches.read(kind, item.metadata, origin, async () => item)));
+      const items = await list(kind, scope);
+      return Promise.all(items.map((item) => caches.read(kind, item.metadata, origin, async () => item)));
     },
-    listMetadata: async (kind, scope) => {
-      const page = await client
-        .list(kind, { ...scope, metadataOnly: true })
-        .catch((error) => unlessKindAbsent(kind, error));
-      return page?.items ?? [];
-    },
+    listMetadata: (kind, scope) => list(kind, { ...scope, metadataOnly: true }),
 
-    create: (kind, body, { fieldManager, origin, redact }) =>
-      caches.write(kind, body.metadata, origin, () => client.create(kind, body, { fieldManager, redact })),
-    apply: (kind, body, { fieldManager, origin, redact }, how) =>
-      caches.write(kind, body.metadata, origin, () => client.apply(kind, body, { fieldManager, redact, ...how })),
-    patch: (kind, key, patch, { fieldManager, origin, redact }) =>
-      caches.write(kind, key, origin, () => client.patch(kind, key, patch, { fieldManager, redact })),
+    create: (kind, body, writer) =>
+      caches.write(kind, body.metadata, writer.origin, () => client.create(kind, body, optionsOf(writer))),
+    apply: (kind, body, writer, how) =>
+      caches.write(kind, body.metadata, writer.origin, () => client.apply(kind, body, optionsOf(writer, how))),
+    patch: (kind, key, patch, writer) =>
+      caches.write(kind, key, writer.origin, () => client.patch(kind, key, patch, optionsOf(writer))),
     patchThenApply: async (kind, patch, body, writer) => {
       const { resourceVersion } = (await cluster.patch(kind, body.metadata, patch, writer)).metadata;
       return cluster.apply(kind, { ...body, metadata: { ...body.metadata, resourceVersion } }, writer);
@@ -116,9 +121,9 @@ export function openCluster(options: CachesOptions): Cluster {
     delete: (kind, key, how, { origin }) => caches.write(kind, key, origin, () => client.delete(kind, key, how)),
 
     // The server takes what an update leaves out for removed, and strips it from its field managers.
-    updateStatus: (kind, parent, { fieldManager, origin }) =>
-      caches.write(kind, parent.metadata, origin, () =>
-        client.replace(kind, parent, { subresource: "status", fieldManager }),
+    updateStatus: (kind, parent, writer) =>
+      caches.write(kind, parent.metadata, writer.origin, () =>
+        client.replace(kind, parent, optionsOf(writer, { subresource: "status" })),
       ),
     // A merge patch, since an apply could not remove a finalizer that another manager also holds.
     updateMetadata: (kind, { metadata }, fields, { fieldManager, origin }) =>

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { Client } from "../../client/api.js";
+import { type Echoes, echoesOption } from "../../client/echoes.js";
 import { formatKey } from "../../kinds/key.js";
 import type { Kind } from "../../kinds/kind.js";
 import type { KubeObject, ObjectKey } from "../../kinds/object.js";
@@ -28,6 +29,8 @@ export interface Scope {
   share?: Share | undefined;
   /** Of what the watch brings, keep only the children of a share's parents. */
   filter?: ChildFilter | undefined;
+  /** The answers to this process's writes, which the watch need not parse again. */
+  echoes?: Echoes;
 }
 
 export interface Change<O> {
@@ -35,7 +38,7 @@ export interface Change<O> {
   object: O;
   before: O | undefined;
   after: O | undefined;
-  /** What the writer passed to `through`, if the change is the result of that request. */
+  /** What the writer passed to `expect`, if the change is the result of that request. */
   origin: unknown;
   /** Whether it comes from the first list. */
   initial: boolean;
@@ -45,6 +48,14 @@ export interface Listener<O> {
   changed(change: Change<O>): void;
   /** The cache has listed, or was refused, or no longer is: what was concluded from it may be wrong. */
   reset?(): void;
+}
+
+/** A request about one object, as a cache follows it. */
+export interface ExpectedAnswer<O> {
+  /** Holds the result at once. `undefined` means that the object is gone. */
+  take(result: O | undefined): void;
+  /** Must be called once, whether or not there was a result. */
+  end(): void;
 }
 
 /** A live copy of the objects in a scope, which reads its own writes. Its objects are shared: never change them. */
@@ -174,18 +185,17 @@ export class Cache<O extends KubeObject = KubeObject> {
   }
 
   /**
-   * Makes a request about one object, and holds its result at once: `undefined` means that the object is gone.
-   * Listeners hear of the resulting change once, with `origin`, whether the response or the watch brings it first.
+   * Begins a request about one object. Listeners hear of the resulting change once, with `origin`, whether the response
+   * or the watch brings it first.
    */
-  async through<R extends O | undefined>(key: ObjectKey, origin: unknown, request: () => Promise<R>): Promise<R> {
+  expect(key: ObjectKey, origin: unknown): ExpectedAnswer<O> {
     const text = formatKey(key);
     const before = this.#store.get(text);
     const held: Change<O>[] = [];
     // Of two requests at once the second does without, and may wake its own writer needlessly.
     const holds = !this.#held.has(text);
     if (holds) this.#held.set(text, held);
-    try {
-      const result = await request();
+    const take = (result: O | undefined): void => {
       const partition = this.#feedOf(key.namespace)?.partition;
       if (result) partition?.responded(result, this.selects(result), origin);
       else if (before) partition?.vanished(before, origin);
@@ -195,11 +205,12 @@ export class Cache<O extends KubeObject = KubeObject> {
           : !change.after && change.object.metadata.uid === before?.metadata.uid;
         if (same) change.origin = origin;
       }
-      return result;
-    } finally {
+    };
+    const end = (): void => {
       if (holds) this.#held.delete(text);
       for (const change of held) this.#notify(change);
-    }
+    };
+    return { take, end };
   }
 
   /**
@@ -269,7 +280,7 @@ export class Cache<O extends KubeObject = KubeObject> {
   }
 
   #feed(client: Client, namespace: string | undefined, log: Logger): void {
-    const { labels, name, metadataOnly, share, filter } = this.#scope;
+    const { labels, name, metadataOnly, share, filter, echoes } = this.#scope;
     const health = new WatchHealth(this.kind, log);
     const partition = new Partition(this.#store, namespace, (key, after, origin) => {
       const before = this.#store.get(key);
@@ -289,6 +300,7 @@ export class Cache<O extends KubeObject = KubeObject> {
       labelSelector: share?.selector ?? (labels && formatSelector(labels)),
       fieldSelector: name && nameSelector(name),
       metadataOnly,
+      [echoesOption]: echoes,
     };
     const cache: FedCache = {
       client,

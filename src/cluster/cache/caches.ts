@@ -1,10 +1,11 @@
 import type { Client } from "../../client/api.js";
+import { Echoes } from "../../client/echoes.js";
 import type { Kind, KindInfo } from "../../kinds/kind.js";
 import type { KubeObject, ObjectKey } from "../../kinds/object.js";
 import { fieldManager, labels } from "../../resource/stored-format.js";
 import type { Logger } from "../../telemetry/log.js";
 import type { Share } from "../share.js";
-import { Cache, type Scope } from "./cache.js";
+import { Cache, type ExpectedAnswer, type Scope } from "./cache.js";
 import { ShareMembers } from "./share-members.js";
 import { isHeld, trimmer, trimToLabels } from "./trim.js";
 
@@ -53,6 +54,8 @@ export class Caches {
   readonly trim: <O extends KubeObject>(object: O) => O;
   /** Set in a share. */
   readonly members: ShareMembers | undefined;
+  /** For the writes whose results nobody changes. */
+  readonly echoes = new Echoes();
   readonly #options: CachesOptions;
   readonly #shared = new Map<string, Cache>();
   /** How many hold each shared cache open. One that lives as long as the operator has no end of them. */
@@ -170,13 +173,7 @@ export class Caches {
     origin: unknown,
     request: () => Promise<R>,
   ): Promise<R> {
-    let send = (): Promise<R> => request().then((result) => result && this.trim(result));
-    for (const cache of this.#shared.values()) {
-      if (cache.kind.kind !== kind.kind || cache.kind.apiVersion !== kind.apiVersion) continue;
-      const inner = send;
-      send = () => cache.through(key, origin, inner);
-    }
-    return send();
+    return this.#through(kind, key, origin, request, false);
   }
 
   /** As `read`, for a request that changes the object. */
@@ -186,16 +183,7 @@ export class Caches {
     origin: unknown,
     request: () => Promise<R>,
   ): Promise<R> {
-    return this.read(kind, key, origin, async () => {
-      const write: OwnWrite = { kind, key, answered: false, gone: false };
-      try {
-        const result = await request();
-        write[result ? "answered" : "gone"] = true;
-        return result;
-      } finally {
-        this.announce(write);
-      }
-    });
+    return this.#through(kind, key, origin, request, true);
   }
 
   /** For those who remember answers that no cache holds. */
@@ -210,6 +198,32 @@ export class Caches {
   async stop(): Promise<void> {
     this.#stopped = true;
     await Promise.all([...this.all, ...this.#temporary].map((cache) => cache.stop()));
+  }
+
+  async #through<R extends KubeObject | undefined>(
+    kind: KindInfo,
+    key: ObjectKey,
+    origin: unknown,
+    request: () => Promise<R>,
+    isWrite: boolean,
+  ): Promise<R> {
+    const expected: ExpectedAnswer<KubeObject>[] = [];
+    for (const cache of this.#shared.values()) {
+      if (cache.kind.kind === kind.kind && cache.kind.apiVersion === kind.apiVersion) {
+        expected.push(cache.expect(key, origin));
+      }
+    }
+    const write: OwnWrite = { kind, key, answered: false, gone: false };
+    try {
+      const result = await request();
+      write[result ? "answered" : "gone"] = true;
+      if (result) this.trim(result);
+      for (const each of expected) each.take(result);
+      return result;
+    } finally {
+      if (isWrite) this.announce(write);
+      for (const each of expected) each.end();
+    }
   }
 
   #openTemporary(kind: Kind, scope: Scope): OpenCache {
@@ -237,7 +251,7 @@ export class Caches {
     const trimUnlessHeld = (object: KubeObject): KubeObject =>
       isHeld(this.trim(object)) ? object : trimToLabels(object);
     const trim = scope.metadataOnly ? trimToLabels : scope.heldOnly ? trimUnlessHeld : this.trim;
-    const cache = new Cache(client, kind, scope, trim, log);
+    const cache = new Cache(client, kind, { ...scope, echoes: this.echoes }, trim, log);
     // A pass may outlast its operator, and nothing would ever close what it opens then.
     if (this.#stopped) void cache.stop();
     return cache;
