@@ -1,8 +1,8 @@
 import type { ReadSource } from "../controller/reads/reader.js";
+import { copyOfJson } from "../kinds/copy.js";
 import type { CustomObject } from "../resource/resource.js";
 import type { InventoryEntry } from "../resource/stored-format.js";
 import { awaitUnderDeadline } from "../slots/author-call.js";
-import { copyOfJson } from "../slots/canonical.js";
 import type { Cause } from "../slots/cause.js";
 import type { Owner, SlotPlans } from "../slots/driver.js";
 import type { StageContext } from "./definition.js";

@@ -1,3 +1,5 @@
+import { setField } from "../kinds/copy.js";
+
 /** A copy as JSON would carry it, with sorted keys. A null field is one that is not set. */
 export function canonical(value: unknown): unknown {
   if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`${value} cannot be sent as JSON`);
@@ -17,20 +19,4 @@ export function canonical(value: unknown): unknown {
 function sortedNames(fields: object): string[] {
   const names = Object.keys(fields);
   return names.every((name, at) => at === 0 || names[at - 1]! < name) ? names : names.sort();
-}
-
-/** A deep copy of what `JSON.parse` has made, at a fraction of the cost of `structuredClone`. */
-export function copyOfJson<T>(value: T): T {
-  if (typeof value !== "object" || value === null) return value;
-  if (Array.isArray(value)) return value.map(copyOfJson) as T;
-  const copy: Record<string, unknown> = {};
-  for (const name of Object.keys(value)) setField(copy, name, copyOfJson(value[name as keyof T]));
-  return copy as T;
-}
-
-function setField(object: Record<string, unknown>, name: string, value: unknown): void {
-  // An assignment to this name would set the prototype.
-  if (name === "__proto__")
-    Object.defineProperty(object, name, { value, enumerable: true, writable: true, configurable: true });
-  else object[name] = value;
 }

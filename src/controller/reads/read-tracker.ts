@@ -3,6 +3,7 @@ import type { Cache, Change } from "../../cluster/cache/cache.js";
 import type { OwnWrite } from "../../cluster/cache/caches.js";
 import { dropLastApplied } from "../../cluster/cache/trim.js";
 import { Dependencies, type DependencyTransaction } from "../../cluster/dependencies.js";
+import { copyOfJson } from "../../kinds/copy.js";
 import { describeObject, formatKey, identityOf } from "../../kinds/key.js";
 import { type Kind, groupKind } from "../../kinds/kind.js";
 import type { KubeObject } from "../../kinds/object.js";
@@ -76,7 +77,7 @@ export class ReadTracker {
       if (query.name) redactor.spare([describeObject(query.kind, { namespace: query.namespace, name: query.name })]);
       const objects = await this.#ask(transaction, query, live);
       if (isSecret(query.kind)) for (const object of objects) redactor.add(object);
-      return structuredClone(objects);
+      return copyOfJson(objects);
     };
     return {
       source: (live, listsNewSelectors) => ({

@@ -7,6 +7,7 @@ import { controllerOf } from "../../kinds/owner.js";
 import { annotations, labels, unappliedMark } from "../../resource/stored-format.js";
 import { isSecret } from "../../telemetry/redactor.js";
 import type { Desired } from "./desired.js";
+import { isLeaf } from "./update/field-sets.js";
 
 /**
  * How a child differs from its plan:
@@ -105,12 +106,9 @@ export function carries(planned: unknown, live: unknown, holders: Holders): bool
 function carriesList(planned: unknown[], live: unknown[], holders: Holders): boolean {
   // The server records no owner for an empty list that merges, and stores no empty list in a built-in kind.
   if (planned.length === 0) return true;
-  const paths = Object.keys(holders.ours ?? {}).filter((path) => path !== ".");
-  if (paths.length === 0)
+  if (!holders.ours || isLeaf(holders.ours))
     return planned.length === live.length && planned.every((item, at) => carries(item, live[at], {}));
-  const keys = paths.flatMap((path) =>
-    path.startsWith("k:") ? { path, fields: Object.entries(JSON.parse(path.slice(2)) as object) } : [],
-  );
+  const keys = itemKeysOf(holders.ours);
   // Order matters in lists such as initContainers and env, so each item must come after the one before it.
   let position = -1;
   return planned.every((item) => {
@@ -120,7 +118,7 @@ function carriesList(planned: unknown[], live: unknown[], holders: Holders): boo
     );
     if (fitting.length === 0) return live.some((other) => carries(item, other, {}));
     // Whoever removes an item takes it from us. One that is still ours was removed in admission, from our own write.
-    const isKept = ({ fields }: (typeof keys)[number]): boolean =>
+    const isKept = ({ fields }: ItemKey): boolean =>
       live.some((other) => fields.every(([name, value]) => fieldOf(other, name) === value));
     const isTwin = (other: unknown): boolean =>
       fitting.some(
@@ -132,6 +130,24 @@ function carriesList(planned: unknown[], live: unknown[], holders: Holders): boo
     position = next;
     return true;
   });
+}
+
+interface ItemKey {
+  path: string;
+  fields: [name: string, value: unknown][];
+}
+
+/** Children of one shape share their field sets, which never change. */
+const itemKeys = new WeakMap<FieldSet, ItemKey[]>();
+
+function itemKeysOf(list: FieldSet): ItemKey[] {
+  let keys = itemKeys.get(list);
+  if (!keys) {
+    const paths = Object.keys(list).filter((path) => path.startsWith("k:"));
+    keys = paths.map((path) => ({ path, fields: Object.entries(JSON.parse(path.slice(2)) as object) }));
+    itemKeys.set(list, keys);
+  }
+  return keys;
 }
 
 function fieldOf(item: unknown, name: string): unknown {
