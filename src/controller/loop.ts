@@ -25,6 +25,8 @@ export interface PassStart {
   trigger: string;
   /** In a share: aborts when the parent leaves it, and when the operator stops. */
   departure: AbortSignal | undefined;
+  /** Lets another key's pass begin while this one ends. */
+  freeWorker(this: void): void;
 }
 
 export interface PassEnd extends Next {
@@ -92,7 +94,7 @@ export class Loop {
     });
     this.queue = new WorkQueue({
       concurrency,
-      run: (key, item) => this.#run(key, item),
+      run: (key, item, freeWorker) => this.#run(key, item, freeWorker),
       onAdd: () => this.monitor?.queued(),
     });
     parents.subscribe({
@@ -166,13 +168,13 @@ export class Loop {
     }
   }
 
-  async #run(text: string, { trigger, since }: Item): Promise<Next> {
+  async #run(text: string, { trigger, since }: Item, freeWorker: () => void): Promise<Next> {
     const began = performance.now();
     const key = parseKey(text);
     const fields = { namespace: key.namespace, name: key.name, reconcileID: randomUUID(), trigger };
     const log = this.#log.child(fields);
     const parent = this.parents.get(key);
-    const pass = (departure?: AbortSignal) => this.#options.pass({ key, log, since, trigger, departure });
+    const pass = (departure?: AbortSignal) => this.#options.pass({ key, log, since, trigger, departure, freeWorker });
     const end = await inSpan(`reconcile ${this.name}`, { controller: this.name, ...fields }, () =>
       (this.#departures?.during(text, pass) ?? pass()).catch((error: unknown): PassEnd => {
         if (this.#signal.aborted) return { result: "error" };

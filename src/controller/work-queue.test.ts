@@ -44,6 +44,52 @@ test("under any schedule: no key runs twice at once, the limit holds, no add is 
   await fc.assert(property, { seed: 1, numRuns: 200 });
 });
 
+test("runs that free their workers: no key runs twice at once, both limits hold, and no add is lost", async () => {
+  const step = fc.record({ key: fc.constantFrom(..."abcdefghij".split("")), thenMs: fc.nat(5) });
+  const runs = fc.array(fc.record({ working: fc.nat(10), ending: fc.nat(40), freesAgainAfter: fc.nat(60) }));
+  let overlapped = false;
+  const property = fc.asyncProperty(
+    fc.integer({ min: 1, max: 3 }),
+    fc.array(step),
+    runs,
+    async (limit, steps, plan) => {
+      const [active, working, owed, broken] = [new Set(), new Set(), new Set(), []];
+      const script = plan.values();
+      const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+      const queue = new WorkQueue({
+        concurrency: limit,
+        run: async (key, _item, freeWorker) => {
+          const isOverLimit = working.size >= limit || active.size >= (limit > 1 ? 2 * limit : 1);
+          if (active.has(key) || isOverLimit || !owed.delete(key)) broken.push(key);
+          overlapped ||= active.size >= limit;
+          const ms = script.next().value ?? { working: 3 };
+          active.add(key);
+          working.add(key);
+          await sleep(ms.working);
+          working.delete(key);
+          if (ms.ending) freeWorker();
+          // A call that comes after its run has ended must not take the worker from the key's next run.
+          setTimeout(freeWorker, ms.freesAgainAfter ?? 1);
+          await sleep(ms.ending);
+          if (queue.idle) broken.push(key);
+          active.delete(key);
+          return {};
+        },
+      });
+      queue.start();
+      for (const { key, thenMs } of steps) {
+        owed.add(key);
+        queue.add(key, "test");
+        await vi.advanceTimersByTimeAsync(thenMs);
+      }
+      await vi.runAllTimersAsync();
+      expect({ broken, owed: [...owed], idle: queue.idle }).toEqual({ broken: [], owed: [], idle: true });
+    },
+  );
+  await fc.assert(property, { seed: 1, numRuns: 200 });
+  expect(overlapped).toBe(true);
+});
+
 function recorded(next, concurrency = 1) {
   const runs = [];
   const queue = new WorkQueue({

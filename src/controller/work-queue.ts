@@ -21,8 +21,8 @@ export interface Item {
 
 export interface QueueOptions {
   concurrency: number;
-  /** Must not reject. */
-  run(key: string, item: Item): Promise<Next>;
+  /** Must not reject. It may call `freeWorker` once nothing is left that the concurrency is meant to limit. */
+  run(key: string, item: Item, freeWorker: () => void): Promise<Next>;
   onAdd?: () => void;
 }
 
@@ -36,7 +36,8 @@ const slowRunMs = 1000;
  * before the run begins. Retries wait 5 ms, doubling to 1000 s, and never give up.
  *
  * A free worker goes to the namespace that has the fewest. Only while slow runs fill the limit do other namespaces
- * get spare workers, of which there are as many again. A concurrency of 1 has none: it promises that runs never overlap.
+ * get spare workers, of which there are as many again. As many runs may also go on to their end without a worker.
+ * A concurrency of 1 allows neither: it promises that runs never overlap.
  */
 export class WorkQueue {
   readonly #options: QueueOptions;
@@ -44,8 +45,10 @@ export class WorkQueue {
   /** The keys that wait for a worker. Each is also in its item's lane. */
   readonly #queued = new Map<string, Item>();
   readonly #lanes: Record<Lane, FairQueue<string>>;
-  /** Oldest first. */
-  readonly #active = new Map<string, { began: number; ended: Promise<void> }>();
+  /** The end of each run. */
+  readonly #active = new Map<string, Promise<void>>();
+  /** When each run that has a worker began, oldest first. */
+  readonly #working = new Map<string, number>();
   /** Keys that were added during their own run. */
   readonly #again = new Map<string, Item>();
   readonly #failures = new Map<string, number>();
@@ -66,8 +69,9 @@ export class WorkQueue {
     return this.#queued.size + this.#again.size;
   }
 
+  /** The workers in use. */
   get active(): number {
-    return this.#active.size;
+    return this.#working.size;
   }
 
   get concurrency(): number {
@@ -81,7 +85,7 @@ export class WorkQueue {
 
   /** Whether nothing runs, is queued, or waits for a retry. */
   get idle(): boolean {
-    return this.depth + this.active + this.#failures.size === 0;
+    return this.depth + this.#active.size + this.#failures.size === 0;
   }
 
   add(key: string, trigger: string, lane: Lane = "fresh"): void {
@@ -119,7 +123,7 @@ export class WorkQueue {
     for (const timer of this.#timers.values()) clearTimeout(timer);
     this.#timers.clear();
     clearTimeout(this.#spareTimer);
-    await Promise.all([...this.#active.values()].map(({ ended }) => ended));
+    await Promise.all(this.#active.values());
   }
 
   #enqueue(key: string, item: Item): void {
@@ -155,9 +159,29 @@ export class WorkQueue {
     this.#runs++;
     clearTimeout(this.#timers.get(key));
     this.#timers.delete(key);
-    const run = Promise.resolve().then(() => this.#options.run(key, item));
-    this.#active.set(key, { began: performance.now(), ended: run.then((next) => this.#finish(key, next)) });
+    this.#working.set(key, performance.now());
+    this.#active.set(key, this.#run(key, item));
     return true;
+  }
+
+  #run(key: string, item: Item): Promise<void> {
+    let freeWorker: () => void;
+    // By way of a promise, so that the next run does not begin in the asynchronous context of this one.
+    void new Promise<void>((resolve) => (freeWorker = resolve)).then(() => {
+      const { concurrency } = this;
+      const hasRoom = concurrency > 1 && this.#active.size - this.#working.size < concurrency;
+      if (!hasRoom || this.#active.get(key) !== ended) return;
+      this.#releaseWorker(key);
+      this.#dispatch();
+    });
+    const ended = Promise.resolve()
+      .then(() => this.#options.run(key, item, freeWorker))
+      .then((next) => this.#finish(key, next));
+    return ended;
+  }
+
+  #releaseWorker(key: string): void {
+    if (this.#working.delete(key)) this.#workers.release(namespaceOf(key));
   }
 
   /** If only time stands between the namespace and a spare worker, it also arranges to look again. */
@@ -165,7 +189,7 @@ export class WorkQueue {
     if (this.#workers.belowLimit) return true;
     if (!this.#workers.mayBorrow(namespace)) return false;
     // Once this run is slow, so are all older ones, and those that are not slow are below the limit.
-    const { began } = [...this.#active.values()].at(-this.concurrency)!;
+    const began = [...this.#working.values()].at(-this.concurrency)!;
     const remainingMs = began + slowRunMs - performance.now();
     if (remainingMs <= 0) return true;
     this.#spareTimer ??= setTimeout(() => {
@@ -177,7 +201,7 @@ export class WorkQueue {
 
   #finish(key: string, { retry, afterSeconds = Infinity }: Next): void {
     this.#active.delete(key);
-    this.#workers.release(namespaceOf(key));
+    this.#releaseWorker(key);
     if (this.#state === "stopped") return;
     const failures = this.#failures.get(key) ?? 0;
     if (retry) this.#failures.set(key, failures + 1);

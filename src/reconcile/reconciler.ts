@@ -128,7 +128,7 @@ export class Reconciler {
     return this.#foreignParents !== undefined && metadata.deletionTimestamp !== undefined;
   }
 
-  async #reconcile({ key, log, since, trigger, departure }: PassStart): Promise<PassEnd> {
+  async #reconcile({ key, log, since, trigger, departure, freeWorker }: PassStart): Promise<PassEnd> {
     const id = formatKey(key);
     const parent = this.#parents.get(key);
     if (!parent || this.#isOutOfOurHands(parent)) {
@@ -149,6 +149,7 @@ export class Reconciler {
     const isFirstSight = this.#awaitGeneration(id, this.#foreignParents?.viewOf(parent) ?? parent, since);
     const setting = this.#settingFor(id, log, trigger, isFirstSight);
     setting.departure = departure;
+    setting.freeWorker = freeWorker;
     setting.handover = this.#handovers?.heldSlots(id, parent);
     const pass = new Pass(setting, parent);
     const report = await pass.run().finally(() => this.loop.timers.endPass(id, setting.clock, pass.hasStopped));
@@ -218,6 +219,7 @@ export class Reconciler {
       isPreview: false,
       departure: undefined,
       handover: undefined,
+      freeWorker: undefined,
     };
   }
 }

@@ -20,6 +20,8 @@ export interface ReportSetting {
   pruned: PrunedStatuses;
   statusFights: StatusFights;
   monitor: ControllerMonitor | undefined;
+  /** Lets another parent's pass begin. A preview has no worker. */
+  freeWorker: (() => void) | undefined;
 }
 
 export interface EndingPass {
@@ -54,6 +56,8 @@ export async function report(setting: ReportSetting, pass: EndingPass, findings:
   const mayWait = record.parent === found && !record.hasUnstoredEntries;
   const heldSeconds = mayWait ? statusFights.secondsToWait(key, found, conclusion) : 0;
   let changed = false;
+  // The stages have run and the children are written. Statuses have connections of their own, so none waits for this.
+  setting.freeWorker?.();
   try {
     if (heldSeconds === 0) changed = await write();
     const lost = record.checkInventory();

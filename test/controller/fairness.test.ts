@@ -1,6 +1,7 @@
 import { controller, one, operator } from "trueup";
 import { ConfigMap } from "trueup/kinds";
 import { test } from "vitest";
+import { insideOf } from "../../src/operator/start.js";
 import { newNamespace } from "../support/cluster.js";
 import { gate, map, run } from "../support/engine.js";
 import { Parent } from "../support/resources.js";
@@ -29,3 +30,27 @@ test("a parent is Ready while another namespace's parents hang in every worker",
   await s.isReady();
   t.expect(hanging).toBe(16);
 });
+
+test.for([
+  { concurrency: 1, written: 1 },
+  { concurrency: 2, written: 4 },
+])(
+  "while statuses hang, a concurrency of $concurrency writes the children of $written parents",
+  async ({ concurrency, written }, t) => {
+    const s = await run(t, {
+      concurrency,
+      children: { map: one(ConfigMap) },
+      build: ({ parent }) => ({ map: map(parent.metadata.name) }),
+    });
+    const { open, opened } = gate();
+    t.onTestFinished(open);
+    const held = s.proxy.before({ subresource: "status" }, () => opened);
+    const { queue } = insideOf(await s.start()).loops[0];
+    const names = ["a", "b", "c", "d", "e", "f"];
+    for (const name of names) await s.set({}, name);
+    await t.expect.poll(() => [held.hits, queue.depth]).toEqual([written, names.length - written]);
+    t.expect(await s.names(ConfigMap)).toEqual(names.slice(0, written));
+    open();
+    for (const name of names) await s.ready(Parent, name);
+  },
+);
