@@ -4,7 +4,7 @@ import { certificateFolder, webhookPort } from "../webhooks/configuration.js";
 import { names } from "./name-list.js";
 import { selectorOption } from "./selector-option.js";
 import { shutdownSignal } from "./shutdown-signal.js";
-import { limitHeapGrowth, limitInlining, stopPretenuring } from "./v8-flags.js";
+import { limitHeapGrowth, limitInlining, simplifyYoungCollections, stopPretenuring } from "./v8-flags.js";
 
 export interface OperatorFlags {
   kubeconfig?: string;
@@ -61,6 +61,7 @@ async function run(file: string, { namespace, ...flags }: RunFlags): Promise<voi
   limitHeapGrowth(60);
   stopPretenuring();
   limitInlining();
+  simplifyYoungCollections();
   const signalled = shutdownSignal().then(() => undefined);
   const starting = import("./load-operator.js")
     .then(({ loadOperator }) => loadOperator(file))
@@ -70,7 +71,7 @@ async function run(file: string, { namespace, ...flags }: RunFlags): Promise<voi
   if (!running) return;
   running.ready.then(
     () => {
-      limitHeapGrowth(25);
+      limitHeapGrowth(35);
       // `dev` listens for this.
       if (process.connected) process.send?.("ready");
     },

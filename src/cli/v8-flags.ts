@@ -8,15 +8,16 @@ function isGiven(flag: RegExp): boolean {
 }
 
 /**
- * Node 24 lets new objects take up to 192 MiB, and only a flag at its start can lower that. So the process replaces
- * itself, and keeps its ID and its standard streams. A channel to a parent process would not survive.
+ * Node 24 lets new objects take up to 192 MiB, and gives V8 four threads of its own, each of which keeps the memory that
+ * it has once used. Only flags at its start can lower those. So the process replaces itself, and keeps its ID and its
+ * standard streams. A channel to a parent process would not survive.
  */
 export function limitYoungGeneration(): void {
   const { execve } = process as { execve?: (file: string, args: string[], env: NodeJS.ProcessEnv) => never };
   if (!execve || process.platform !== "linux" || process.connected || process.permission) return;
   if (isGiven(/--m(ax|in).semi.space.size/)) return;
-  const args = [process.argv0, "--max-semi-space-size=8", ...process.execArgv, ...process.argv.slice(1)];
-  execve(process.execPath, args, process.env);
+  const flags = ["--max-semi-space-size=8", ...(isGiven(/--v8.pool.size/) ? [] : ["--v8-pool-size=1"])];
+  execve(process.execPath, [process.argv0, ...flags, ...process.execArgv, ...process.argv.slice(1)], process.env);
 }
 
 /** How far the heap may grow between full collections. Left alone, V8 allows up to 300%. */
@@ -32,7 +33,17 @@ export function stopPretenuring(): void {
   if (!isGiven(/allocation.site.pretenuring/)) setFlagsFromString("--no-allocation-site-pretenuring");
 }
 
-/** The time of a pass is spread over many functions. With V8's default of 920, Node 20 compiles for longer than it saves. */
+/** A young collection is over in a few milliseconds. Beginning it early, or waking threads for it, only adds work. */
+export function simplifyYoungCollections(): void {
+  if (!isGiven(/minor.gc.task/)) setFlagsFromString("--no-minor-gc-task");
+  if (!isGiven(/parallel.scavenge/)) setFlagsFromString("--no-parallel-scavenge");
+}
+
+/**
+ * The time of a pass is spread over many functions. With V8's default of 920, Node 20 compiles for longer than it saves.
+ * Node 24 leaves most of them to a quicker compiler, and is faster with the default.
+ */
 export function limitInlining(): void {
+  if (Number.parseInt(process.versions.node) >= 24) return;
   if (!isGiven(/--max.inlined.bytecode.size/)) setFlagsFromString("--max-inlined-bytecode-size-cumulative=300");
 }

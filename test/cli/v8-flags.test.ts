@@ -19,7 +19,14 @@ function changesFlags(call, ...given) {
 test.for([
   ["limitHeapGrowth(25)", "--heap-growing-percent=80"],
   ["stopPretenuring()", "--allocation-site-pretenuring"],
-  ["limitInlining()", "--max-inlined-bytecode-size-cumulative=500"],
+  // Its other flag is not in the hash.
+  ["simplifyYoungCollections()", "--minor-gc-task"],
 ])("%s sets a flag of V8, unless the user has given %s", ([call, flag]) => {
   expect([changesFlags(call), changesFlags(call, flag)]).toEqual([true, false]);
+});
+
+test("limitInlining() sets its flag before Node 24, unless the user has given it", () => {
+  const given = "--max-inlined-bytecode-size-cumulative=500";
+  const isOlder = Number.parseInt(process.versions.node) < 24;
+  expect([changesFlags("limitInlining()"), changesFlags("limitInlining()", given)]).toEqual([isOlder, false]);
 });
