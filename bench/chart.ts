@@ -16,6 +16,7 @@ const labels: Record<Name, string> = {
   "bare-node-marked": "bare Node, trueup's marks",
   "bare-node-guarded": "bare Node, trueup's requests",
   "bare-node-guarded-post": "bare Node, creating by POST",
+  "bare-node-ordered": "bare Node, slot by slot",
 };
 
 interface Panel {

@@ -19,6 +19,7 @@ export const names = [
   "bare-node-marked",
   "bare-node-guarded",
   "bare-node-guarded-post",
+  "bare-node-ordered",
 ] as const;
 export type Name = (typeof names)[number];
 
@@ -127,15 +128,16 @@ function withClientNode(...extras: "keep-alive"[]): Contender {
   };
 }
 
-function inBareNode(style: "post" | "apply" | "marked" | "guarded" | "guarded-post"): Contender {
-  const extras = style.startsWith("guarded") ? ["marks", "guards"] : style === "marked" ? ["marks"] : [];
+function inBareNode(style: "post" | "apply" | "marked" | "guarded" | "guarded-post" | "ordered"): Contender {
+  const extras =
+    style.startsWith("guarded") || style === "ordered" ? ["marks", "guards"] : style === "marked" ? ["marks"] : [];
   const shared = ["api", "script", ...extras, "../status"].map((file) => `peers/bare-node/${file}.ts`);
   return {
     build: buildBareNode,
-    command: ({ node, work, floorConcurrency }) => [
+    command: ({ node, work, floorConcurrency, peerConcurrency }) => [
       node,
       join(bareFolder, `bare-node/${work}.js`),
-      `${floorConcurrency}`,
+      `${style === "ordered" ? peerConcurrency : floorConcurrency}`,
       style,
     ],
     started: "Starting workers",
@@ -172,6 +174,7 @@ export const contenders: Record<Name, Contender> = {
   "bare-node-marked": inBareNode("marked"),
   "bare-node-guarded": inBareNode("guarded"),
   "bare-node-guarded-post": inBareNode("guarded-post"),
+  "bare-node-ordered": inBareNode("ordered"),
 };
 
 export async function build(chosen: readonly Name[]): Promise<void> {

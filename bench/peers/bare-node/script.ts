@@ -24,8 +24,8 @@ export type Child = [kind: Kind, name: string, content: object];
 
 export const parentRoot = "/apis/bench.trueup.dev/v1";
 const labels = { "app.kubernetes.io/managed-by": "bench" };
-const style = process.argv[3] as "post" | "apply" | "marked" | "guarded" | "guarded-post";
-const isGuarded = style === "guarded" || style === "guarded-post";
+const style = process.argv[3] as "post" | "apply" | "marked" | "guarded" | "guarded-post" | "ordered";
+const isGuarded = style === "guarded" || style === "guarded-post" || style === "ordered";
 const isMarked = style === "marked" || isGuarded;
 const selector = isMarked ? "trueup.dev/operator%3Dbench" : "app.kubernetes.io/managed-by%3Dbench";
 /** Those which trueup does not apply. */
@@ -49,13 +49,20 @@ export function followChildren({ root, plural }: Kind): Promise<void> {
 let running = 0;
 const waiting: (() => void)[] = [];
 
-/** Waits for the parent's turn, makes the children and sends them side by side, and then sends the status. */
+/** Waits for the parent's turn, makes the children and sends them, and then sends the status. */
 export async function writeFamily(parent: Parent<unknown>, children: () => Child[], outcome: Outcome): Promise<void> {
   if (running++ >= concurrency) await new Promise<void>((resolve) => waiting.push(resolve));
-  await Promise.all(children().map((child) => writeChild(parent, child)));
+  for (const batch of batchesOf(children())) await Promise.all(batch.map((child) => writeChild(parent, child)));
   await writeStatus(parent, outcome);
   running--;
   waiting.shift()?.();
+}
+
+/** trueup writes slot by slot, and here each kind is one slot. */
+function batchesOf(children: Child[]): Child[][] {
+  if (style !== "ordered") return [children];
+  const kinds = new Set(children.map(([kind]) => kind));
+  return [...kinds].map((kind) => children.filter((child) => child[0] === kind));
 }
 
 function writeChild(parent: Parent<unknown>, child: Child): Promise<void> {
