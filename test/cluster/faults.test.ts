@@ -22,6 +22,27 @@ test("a pass that outlasts its operator opens no watch", async (t) => {
   t.expect(caches.openLabelled(Part).cache.stopped).toBe(true);
 });
 
+test("a listener that throws does not silence an object in the other caches of its kind", async (t) => {
+  const s = await run(t, maps());
+  const { cluster } = insideOf(await s.start()).runtime;
+  const [first, second] = [cluster.caches.metadata(Part), cluster.caches.whole(Part)];
+  await Promise.all([first.settled, second.settled]);
+  s.proxy.holdWatches();
+  const stopThrowing = first.subscribe({ changed: () => t.expect.unreachable("a broken listener") });
+  const heard = [];
+  second.subscribe({ changed: ({ object }) => heard.push(object.metadata.labels.n) });
+  const write = (n) =>
+    cluster.apply(
+      Part,
+      { metadata: { namespace: s.namespace, name: "a", labels: { n } }, spec: {} },
+      { fieldManager: "test", origin: "test" },
+    );
+  await t.expect(write("1")).rejects.toThrow("a broken listener");
+  stopThrowing();
+  await write("2");
+  t.expect(heard).toEqual(["1", "2"]);
+});
+
 describe.concurrent("promise 7, never blind", () => {
   test("an edit made while the connection is silent is reconciled within 45 s", async (t) => {
     const s = await run(t, maps());

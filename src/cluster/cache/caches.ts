@@ -221,8 +221,11 @@ export class Caches {
       for (const each of expected) each.take(result);
       return result;
     } finally {
-      if (isWrite) this.announce(write);
-      for (const each of expected) each.end();
+      try {
+        if (isWrite) this.announce(write);
+      } finally {
+        endAll(expected);
+      }
     }
   }
 
@@ -255,5 +258,15 @@ export class Caches {
     // A pass may outlast its operator, and nothing would ever close what it opens then.
     if (this.#stopped) void cache.stop();
     return cache;
+  }
+}
+
+/** Also if a listener throws, since a cache holds back the changes of an object until then. */
+function endAll(expected: readonly ExpectedAnswer<KubeObject>[], from = 0): void {
+  if (from === expected.length) return;
+  try {
+    expected[from]?.end();
+  } finally {
+    endAll(expected, from + 1);
   }
 }
