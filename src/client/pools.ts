@@ -8,8 +8,11 @@ import { buildConnector, Pool, ProxyAgent } from "./undici.js";
 /** Each lane has a pool of its own, so that none waits for another. */
 export type Lane = "requests" | "statuses" | "spares" | "watches";
 
-/** `null` is no limit. That of the spares is the request limiters'. */
-export const connectionLimits = { requests: 32, statuses: 16, spares: null, watches: null };
+/**
+ * `null` is no limit. That of the spares is the request limiters'. A deadline also runs while a request waits for a
+ * connection, so at the default concurrency there is one for the status of each pass, with or without a worker.
+ */
+export const connectionLimits = { requests: 32, statuses: 32, spares: null, watches: null };
 
 /** The kernel probes a connection that is idle for this long, and Node has it give up after ten probes in 10 s. */
 const keepAlive = { keepAliveInitialDelay: 15_000 };

@@ -102,7 +102,7 @@ export interface Definition<
 > {
   /** Part of the field manager, so it must not change. Default: the kind in lower case. */
   name?: string;
-  /** Passes at once, each for another parent. Default: 16. */
+  /** Passes at once, each for another parent. Above 1, as many again may await their last status write. Default: 16. */
   concurrency?: number;
   /** Deadline of `resolve`. Default: 30. */
   timeoutSeconds?: number;

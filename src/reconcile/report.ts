@@ -56,7 +56,7 @@ export async function report(setting: ReportSetting, pass: EndingPass, findings:
   const mayWait = record.parent === found && !record.hasUnstoredEntries;
   const heldSeconds = mayWait ? statusFights.secondsToWait(key, found, conclusion) : 0;
   let changed = false;
-  // The stages have run and the children are written. Statuses have connections of their own, so none waits for this.
+  // The stages have run and the children are written, which is all that the concurrency is meant to limit.
   setting.freeWorker?.();
   try {
     if (heldSeconds === 0) changed = await write();

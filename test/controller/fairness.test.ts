@@ -34,6 +34,8 @@ test("a parent is Ready while another namespace's parents hang in every worker",
 test.for([
   { concurrency: 1, written: 1 },
   { concurrency: 2, written: 4 },
+  // Each must have a connection, since its deadline also runs while it waits for one.
+  { concurrency: undefined, written: 32 },
 ])(
   "while statuses hang, a concurrency of $concurrency writes the children of $written parents",
   async ({ concurrency, written }, t) => {
@@ -46,7 +48,7 @@ test.for([
     t.onTestFinished(open);
     const held = s.proxy.before({ subresource: "status" }, () => opened);
     const { queue } = insideOf(await s.start()).loops[0];
-    const names = ["a", "b", "c", "d", "e", "f"];
+    const names = Array.from({ length: written + 2 }, (_, index) => `p${10 + index}`);
     for (const name of names) await s.set({}, name);
     await t.expect.poll(() => [held.hits, queue.depth]).toEqual([written, names.length - written]);
     t.expect(await s.names(ConfigMap)).toEqual(names.slice(0, written));
