@@ -127,7 +127,7 @@ class Turn {
 
     await Promise.all([
       this.#measure("create", () => this.#toAll((name) => driver.create(name, settings.children))),
-      settings.profile === "server" && profileServer(this.#plane, join(turnFolder(this.#options), "server.pprof")),
+      this.#profileServer("server.pprof"),
     ]);
     await driver.verify();
     if (phases.includes("change")) {
@@ -135,7 +135,10 @@ class Turn {
       await driver.verify();
     }
     if (phases.includes("rotate") && this.#work.sharedSecret) {
-      await this.#measure("rotate", () => timed(async () => this.#running.race((await driver.rotate()).ready)));
+      await Promise.all([
+        this.#measure("rotate", () => timed(async () => this.#running.race((await driver.rotate()).ready))),
+        this.#profileServer("server-rotate.pprof"),
+      ]);
       await driver.verify();
     }
     if (phases.includes("restart")) {
@@ -146,6 +149,11 @@ class Turn {
     if (phases.includes("latency")) await this.#measure("latency", () => this.#singleEdits());
     if (this.#measured.restart ?? this.#measured.idle ?? this.#measured.latency) await driver.verify();
     await this.#stop();
+  }
+
+  async #profileServer(file: string): Promise<void> {
+    if (this.#options.settings.profile !== "server") return;
+    await profileServer(this.#plane, join(turnFolder(this.#options), file));
   }
 
   #toAll(write: (name: string) => Promise<{ ready: Promise<void> }>): Promise<Timing> {
