@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { median } from "./figures.js";
+import { hasMarks, type Style, type StyleName, styles } from "./peers/bare-node/styles.js";
 import type { WorkName } from "./works/work.js";
 
 export const names = [
@@ -128,17 +129,20 @@ function withClientNode(...extras: "keep-alive"[]): Contender {
   };
 }
 
-function inBareNode(style: "post" | "apply" | "marked" | "guarded" | "guarded-post" | "ordered"): Contender {
-  const extras =
-    style.startsWith("guarded") || style === "ordered" ? ["marks", "guards"] : style === "marked" ? ["marks"] : [];
-  const shared = ["api", "script", ...extras, "../status"].map((file) => `peers/bare-node/${file}.ts`);
+function inBareNode(name: StyleName): Contender {
+  const style: Style = styles[name];
+  const extras = [...(hasMarks(style) ? ["marks"] : []), ...(style.isGuarded ? ["guards"] : [])];
+  const shared = ["api", "arguments", "script", "styles", ...extras, "../status"].map(
+    (file) => `peers/bare-node/${file}.ts`,
+  );
   return {
     build: buildBareNode,
     command: ({ node, work, floorConcurrency, peerConcurrency }) => [
       node,
       join(bareFolder, `bare-node/${work}.js`),
-      `${style === "ordered" ? peerConcurrency : floorConcurrency}`,
-      style,
+      `${style.isOrdered ? peerConcurrency : floorConcurrency}`,
+      name,
+      `${floorConcurrency}`,
     ],
     started: "Starting workers",
     sources: {

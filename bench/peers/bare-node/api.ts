@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { Client, type Dispatcher, Pool } from "undici";
+import { connections } from "./arguments.js";
 
 export interface Stored {
   metadata: { name: string; namespace: string; uid: string; resourceVersion: string; managedFields?: undefined };
@@ -25,8 +26,7 @@ const verbs = {
   },
 };
 
-export const concurrency = Number(process.argv[2]);
-const pool = new Pool(server, { connect, connections: concurrency });
+const pool = new Pool(server, { connect, connections });
 
 /** Through undici's lowest interface, which makes no stream. Any failure ends the process. */
 function send(through: Dispatcher, request: Dispatcher.DispatchOptions, onData?: (chunk: Buffer) => void) {

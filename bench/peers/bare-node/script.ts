@@ -1,8 +1,10 @@
 // No operator: like the floor, it knows the benchmark's script and sends the writes that this makes necessary.
 import { nextStatus, type Outcome, type Status } from "../status.js";
-import { concurrency, follow, type Stored, type Verb, write, writeAndRead } from "./api.js";
+import { follow, type Stored, type Verb, write, writeAndRead } from "./api.js";
+import { parentsAtOnce, style } from "./arguments.js";
 import { keep, preconditionOf } from "./guards.js";
 import { marksOf } from "./marks.js";
+import { hasMarks } from "./styles.js";
 
 export interface Parent<Spec> extends Stored {
   apiVersion: string;
@@ -24,9 +26,8 @@ export type Child = [kind: Kind, name: string, content: object];
 
 export const parentRoot = "/apis/bench.trueup.dev/v1";
 const labels = { "app.kubernetes.io/managed-by": "bench" };
-const style = process.argv[3] as "post" | "apply" | "marked" | "guarded" | "guarded-post" | "ordered";
-const isGuarded = style === "guarded" || style === "guarded-post" || style === "ordered";
-const isMarked = style === "marked" || isGuarded;
+const { verbs, isGuarded, isOrdered } = style;
+const isMarked = hasMarks(style);
 const selector = isMarked ? "trueup.dev/operator%3Dbench" : "app.kubernetes.io/managed-by%3Dbench";
 /** Those which trueup does not apply. */
 const flatKinds = new Set(["ConfigMap", "Secret", "ServiceAccount"]);
@@ -51,16 +52,19 @@ const waiting: (() => void)[] = [];
 
 /** Waits for the parent's turn, makes the children and sends them, and then sends the status. */
 export async function writeFamily(parent: Parent<unknown>, children: () => Child[], outcome: Outcome): Promise<void> {
-  if (running++ >= concurrency) await new Promise<void>((resolve) => waiting.push(resolve));
+  if (running++ >= parentsAtOnce) await new Promise<void>((resolve) => waiting.push(resolve));
   for (const batch of batchesOf(children())) await Promise.all(batch.map((child) => writeChild(parent, child)));
-  await writeStatus(parent, outcome);
+  const written = writeStatus(parent, outcome);
+  // trueup frees its worker for the status.
+  if (!isOrdered) await written;
   running--;
   waiting.shift()?.();
+  await written;
 }
 
 /** trueup writes slot by slot, and here each kind is one slot. */
 function batchesOf(children: Child[]): Child[][] {
-  if (style !== "ordered") return [children];
+  if (!isOrdered) return [children];
   const kinds = new Set(children.map(([kind]) => kind));
   return [...kinds].map((kind) => children.filter((child) => child[0] === kind));
 }
@@ -89,10 +93,10 @@ function writeChild(parent: Parent<unknown>, child: Child): Promise<void> {
 }
 
 function verbFor(kind: string, creates: boolean): Verb {
-  if (style === "apply") return "apply";
-  if (style === "post") return creates ? "post" : "put";
+  if (verbs === "apply") return "apply";
+  if (verbs === "post") return creates ? "post" : "put";
   if (flatKinds.has(kind)) return creates ? "post" : "merge";
-  return creates && style === "guarded-post" ? "post" : "apply";
+  return creates && verbs === "trueup-post" ? "post" : "apply";
 }
 
 async function writeStatus(parent: Parent<unknown>, outcome: Outcome): Promise<void> {
