@@ -7,7 +7,7 @@ import { controllerOf } from "../../kinds/owner.js";
 import { annotations, labels, unappliedMark } from "../../resource/stored-format.js";
 import { isSecret } from "../../telemetry/redactor.js";
 import type { Desired } from "./desired.js";
-import { isLeaf } from "./update/field-sets.js";
+import { isLeaf, keyFieldsOf } from "./update/field-sets.js";
 
 /**
  * How a child differs from its plan:
@@ -108,23 +108,19 @@ function carriesList(planned: unknown[], live: unknown[], holders: Holders): boo
   if (planned.length === 0) return true;
   if (!holders.ours || isLeaf(holders.ours))
     return planned.length === live.length && planned.every((item, at) => carries(item, live[at], {}));
-  const keys = itemKeysOf(holders.ours);
+  const keys = Object.keys(holders.ours).filter((path) => path.startsWith("k:"));
   // Order matters in lists such as initContainers and env, so each item must come after the one before it.
   let position = -1;
   return planned.every((item) => {
     // A key may hold a field that the server defaulted, such as the protocol of a port.
-    const fitting = keys.filter(({ fields }) =>
-      fields.every(([name, value]) => (fieldOf(item, name) ?? value) === value),
+    const fitting = keys.filter((path) =>
+      keyFieldsOf(path).every(([name, value]) => (fieldOf(item, name) ?? value) === value),
     );
     if (fitting.length === 0) return live.some((other) => carries(item, other, {}));
     // Whoever removes an item takes it from us. One that is still ours was removed in admission, from our own write.
-    const isKept = ({ fields }: ItemKey): boolean =>
-      live.some((other) => fields.every(([name, value]) => fieldOf(other, name) === value));
+    const isKept = (path: string): boolean => live.some((other) => hasKey(other, path));
     const isTwin = (other: unknown): boolean =>
-      fitting.some(
-        ({ path, fields }) =>
-          fields.every(([name, value]) => fieldOf(other, name) === value) && carries(item, other, below(holders, path)),
-      );
+      fitting.some((path) => hasKey(other, path) && carries(item, other, below(holders, path)));
     const next = live.findIndex((other, at) => at > position && isTwin(other));
     if (next < 0) return !fitting.some(isKept);
     position = next;
@@ -132,22 +128,9 @@ function carriesList(planned: unknown[], live: unknown[], holders: Holders): boo
   });
 }
 
-interface ItemKey {
-  path: string;
-  fields: [name: string, value: unknown][];
-}
-
-/** Children of one shape share their field sets, which never change. */
-const itemKeys = new WeakMap<FieldSet, ItemKey[]>();
-
-function itemKeysOf(list: FieldSet): ItemKey[] {
-  let keys = itemKeys.get(list);
-  if (!keys) {
-    const paths = Object.keys(list).filter((path) => path.startsWith("k:"));
-    keys = paths.map((path) => ({ path, fields: Object.entries(JSON.parse(path.slice(2)) as object) }));
-    itemKeys.set(list, keys);
-  }
-  return keys;
+/** For a live item, in which the server has filled in every field of the key. */
+function hasKey(item: unknown, path: string): boolean {
+  return keyFieldsOf(path).every(([name, value]) => fieldOf(item, name) === value);
 }
 
 function fieldOf(item: unknown, name: string): unknown {

@@ -1,5 +1,5 @@
 import type { FieldSet } from "../../../kinds/object.js";
-import { isLeaf, itemTest, partAt } from "./field-sets.js";
+import { isLeaf, itemTest, keyFieldsOf, partAt } from "./field-sets.js";
 
 /** The part of a live value that a manager holds. Applied by that manager, it changes no value and drops no field. */
 export function appliedPart(value: unknown, held: FieldSet): unknown {
@@ -12,7 +12,7 @@ export function appliedPart(value: unknown, held: FieldSet): unknown {
       const path = items.find(({ matches }) => matches(item))?.path;
       if (!path) return [];
       if (path.startsWith("v:")) return [item];
-      return [{ ...(JSON.parse(path.slice(2)) as object), ...(appliedPart(item, held[path] ?? {}) as object) }];
+      return [{ ...Object.fromEntries(keyFieldsOf(path)), ...(appliedPart(item, held[path] ?? {}) as object) }];
     });
   }
   const fields = paths.map((path) => [path, partAt(value, path)] as const).filter(([, inner]) => inner !== undefined);

@@ -17,11 +17,29 @@ export function overlaps(ours: FieldSet | undefined, theirs: FieldSet | undefine
   return Object.keys(ours).some((path) => path !== "." && overlaps(ours[path], theirs[path]));
 }
 
+type KeyFields = readonly (readonly [name: string, value: unknown])[];
+
+/** Every pass meets the same few keys, such as the names of containers. */
+const parsedKeys = new Map<string, KeyFields>();
+const mostParsedKeys = 1024;
+
+/** The fields by which a `k:` path names its list item. */
+export function keyFieldsOf(path: string): KeyFields {
+  let fields = parsedKeys.get(path);
+  if (!fields) {
+    if (parsedKeys.size >= mostParsedKeys) parsedKeys.clear();
+    parsedKeys.set(path, (fields = Object.entries(JSON.parse(path.slice(2)) as object)));
+  }
+  return fields;
+}
+
 /** Makes a test for the list item that a `k:` or `v:` path stands for. */
 export function itemTest(path: string): (item: unknown) => boolean {
-  const key: unknown = JSON.parse(path.slice(2));
-  if (path.startsWith("v:")) return (item) => isDeepStrictEqual(item, key);
-  const fields = Object.entries(key as object);
+  if (path.startsWith("v:")) {
+    const member: unknown = JSON.parse(path.slice(2));
+    return (item) => isDeepStrictEqual(item, member);
+  }
+  const fields = keyFieldsOf(path);
   // A plan may leave out a part of the key that has a default. In built-in kinds that is the protocol of a port.
   const omitted = (name: string, value: unknown): unknown => (name === "protocol" ? "TCP" : value);
   return (item) => isRecord(item) && fields.every(([name, value]) => (item[name] ?? omitted(name, value)) === value);

@@ -1,6 +1,6 @@
 import type { FieldSet } from "../../../kinds/object.js";
 import { isRecord } from "../../../status/fields.js";
-import { isLeaf, itemTest, overlaps, partAt } from "./field-sets.js";
+import { isLeaf, itemTest, keyFieldsOf, overlaps, partAt } from "./field-sets.js";
 import { below, type Holders } from "./holders.js";
 
 /** Field names and list indexes, from the top of an object. */
@@ -137,7 +137,7 @@ function itemsOf(list: unknown[], held: Holders): Item[] | undefined {
   const paths = Object.keys({ ...held.ours, ...held.earlier, ...held.others }).filter((path) => path !== ".");
   if (paths.length === 0) return undefined;
   const keys = paths.map((path) => ({ path, is: itemTest(path) }));
-  const keyFields = paths[0]?.startsWith("k:") ? Object.keys(JSON.parse(paths[0].slice(2)) as object) : undefined;
+  const keyFields = paths[0]?.startsWith("k:") ? keyFieldsOf(paths[0]).map(([name]) => name) : undefined;
   return list.map((value) => {
     // Nobody holds an item that a webhook has added, but its key has the same fields as any other.
     const key = keyFields && Object.fromEntries(keyFields.map((name) => [name, partAt(value, `f:${name}`)]));
