@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import { limitYoungGeneration } from "./v8-flags.js";
+import { restartWithV8Limits } from "./v8-flags.js";
 
 // First of all, since it may start the process over.
-if (process.argv[2] === "run") limitYoungGeneration();
+if (process.argv[2] === "run") restartWithV8Limits();
 await import("./program.js");

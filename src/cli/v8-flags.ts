@@ -12,7 +12,7 @@ function isGiven(flag: RegExp): boolean {
  * it has once used. Only flags at its start can lower those. So the process replaces itself, and keeps its ID and its
  * standard streams. A channel to a parent process would not survive.
  */
-export function limitYoungGeneration(): void {
+export function restartWithV8Limits(): void {
   const { execve } = process as { execve?: (file: string, args: string[], env: NodeJS.ProcessEnv) => never };
   if (!execve || process.platform !== "linux" || process.connected || process.permission) return;
   if (isGiven(/--m(ax|in).semi.space.size/)) return;
