@@ -172,10 +172,10 @@ export class HttpClient implements Client {
     return queryOf({ fieldManager, force, dryRun: dryRun ? "All" : undefined, fieldValidation: "Ignore" });
   }
 
-  async #send<O>(request: Request & { options: EchoOptions }): Promise<O> {
-    const text = await this.#transport.send(request);
-    const echoes = request.options[echoesOption];
-    return echoes ? echoes.parseAnswer(request.subject, text) : parseJson(request.subject, text);
+  #send<O>(request: Request & { options: EchoOptions }): Promise<O> {
+    const { subject, options } = request;
+    const answer = this.#transport.send(request);
+    return options[echoesOption]?.parseAnswer(subject, answer) ?? answer.then((text) => parseJson(subject, text));
   }
 }
 

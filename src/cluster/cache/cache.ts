@@ -29,8 +29,6 @@ export interface Scope {
   share?: Share | undefined;
   /** Of what the watch brings, keep only the children of a share's parents. */
   filter?: ChildFilter | undefined;
-  /** The answers to this process's writes, which the watch need not parse again. */
-  echoes?: Echoes;
 }
 
 export interface Change<O> {
@@ -67,6 +65,8 @@ export class Cache<O extends KubeObject = KubeObject> {
   readonly #client: Client;
   readonly #scope: Scope;
   readonly #trim: (object: O) => O;
+  /** The answers to this process's writes, which the watch need not parse again. */
+  readonly #echoes: Echoes;
   readonly #store = new Store<O>();
   readonly #feeds = new Map<string | undefined, Feed<O>>();
   readonly #sentinel: Sentinel;
@@ -77,10 +77,11 @@ export class Cache<O extends KubeObject = KubeObject> {
   readonly #reflectors: ((signal: AbortSignal) => Promise<void>)[] = [];
   #run: { abort: AbortController; ended: Promise<unknown>; listed: Set<WatchHealth>; settle(): void } | undefined;
 
-  constructor(client: Client, kind: Kind<O>, scope: Scope, trim: (object: O) => O, log: Logger) {
+  constructor(client: Client, kind: Kind<O>, scope: Scope, trim: (object: O) => O, echoes: Echoes, log: Logger) {
     this.kind = kind;
     this.#client = client;
     this.#trim = trim;
+    this.#echoes = echoes;
     this.#scope = scope;
     const namespaces = (kind.namespaced && scope.namespaces) || [undefined];
     this.#sentinel = new Sentinel(namespaces.length);
@@ -280,7 +281,7 @@ export class Cache<O extends KubeObject = KubeObject> {
   }
 
   #feed(client: Client, namespace: string | undefined, log: Logger): void {
-    const { labels, name, metadataOnly, share, filter, echoes } = this.#scope;
+    const { labels, name, metadataOnly, share, filter } = this.#scope;
     const health = new WatchHealth(this.kind, log);
     const partition = new Partition(this.#store, namespace, (key, after, origin) => {
       const before = this.#store.get(key);
@@ -300,7 +301,7 @@ export class Cache<O extends KubeObject = KubeObject> {
       labelSelector: share?.selector ?? (labels && formatSelector(labels)),
       fieldSelector: name && nameSelector(name),
       metadataOnly,
-      [echoesOption]: echoes,
+      [echoesOption]: this.#echoes,
     };
     const cache: FedCache = {
       client,

@@ -254,7 +254,7 @@ export class Caches {
     const trimUnlessHeld = (object: KubeObject): KubeObject =>
       isHeld(this.trim(object)) ? object : trimToLabels(object);
     const trim = scope.metadataOnly ? trimToLabels : scope.heldOnly ? trimUnlessHeld : this.trim;
-    const cache = new Cache(client, kind, { ...scope, echoes: this.echoes }, trim, log);
+    const cache = new Cache(client, kind, scope, trim, this.echoes, log);
     // A pass may outlast its operator, and nothing would ever close what it opens then.
     if (this.#stopped) void cache.stop();
     return cache;
