@@ -7,7 +7,7 @@ import { controllerOf } from "../../kinds/owner.js";
 import { annotations, labels, unappliedMark } from "../../resource/stored-format.js";
 import { isSecret } from "../../telemetry/redactor.js";
 import type { Desired } from "./desired.js";
-import { isLeaf, keyFieldsOf } from "./update/field-sets.js";
+import { isLeaf, type KeyFields, keyFieldsOf } from "./update/field-sets.js";
 
 /**
  * How a child differs from its plan:
@@ -108,19 +108,21 @@ function carriesList(planned: unknown[], live: unknown[], holders: Holders): boo
   if (planned.length === 0) return true;
   if (!holders.ours || isLeaf(holders.ours))
     return planned.length === live.length && planned.every((item, at) => carries(item, live[at], {}));
-  const keys = Object.keys(holders.ours).filter((path) => path.startsWith("k:"));
+  const keys = Object.keys(holders.ours)
+    .filter((path) => path.startsWith("k:"))
+    .map((path) => ({ path, fields: keyFieldsOf(path) }));
   // Order matters in lists such as initContainers and env, so each item must come after the one before it.
   let position = -1;
   return planned.every((item) => {
     // A key may hold a field that the server defaulted, such as the protocol of a port.
-    const fitting = keys.filter((path) =>
-      keyFieldsOf(path).every(([name, value]) => (fieldOf(item, name) ?? value) === value),
+    const fitting = keys.filter(({ fields }) =>
+      fields.every(([name, value]) => (fieldOf(item, name) ?? value) === value),
     );
     if (fitting.length === 0) return live.some((other) => carries(item, other, {}));
     // Whoever removes an item takes it from us. One that is still ours was removed in admission, from our own write.
-    const isKept = (path: string): boolean => live.some((other) => hasKey(other, path));
+    const isKept = ({ fields }: { fields: KeyFields }): boolean => live.some((other) => hasKey(other, fields));
     const isTwin = (other: unknown): boolean =>
-      fitting.some((path) => hasKey(other, path) && carries(item, other, below(holders, path)));
+      fitting.some(({ path, fields }) => hasKey(other, fields) && carries(item, other, below(holders, path)));
     const next = live.findIndex((other, at) => at > position && isTwin(other));
     if (next < 0) return !fitting.some(isKept);
     position = next;
@@ -129,8 +131,8 @@ function carriesList(planned: unknown[], live: unknown[], holders: Holders): boo
 }
 
 /** For a live item, in which the server has filled in every field of the key. */
-function hasKey(item: unknown, path: string): boolean {
-  return keyFieldsOf(path).every(([name, value]) => fieldOf(item, name) === value);
+function hasKey(item: unknown, fields: KeyFields): boolean {
+  return fields.every(([name, value]) => fieldOf(item, name) === value);
 }
 
 function fieldOf(item: unknown, name: string): unknown {

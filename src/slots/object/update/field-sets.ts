@@ -17,7 +17,7 @@ export function overlaps(ours: FieldSet | undefined, theirs: FieldSet | undefine
   return Object.keys(ours).some((path) => path !== "." && overlaps(ours[path], theirs[path]));
 }
 
-type KeyFields = readonly (readonly [name: string, value: unknown])[];
+export type KeyFields = readonly (readonly [name: string, value: unknown])[];
 
 /** Every pass meets the same few keys, such as the names of containers. */
 const parsedKeys = new Map<string, KeyFields>();
