@@ -38,6 +38,10 @@ export function isManaged(parent: CustomObject, entry: InventoryEntry): boolean 
   return isOwn && drivers.some((driver) => driver.understands(entry));
 }
 
+export function managedEntriesOf(parent: CustomObject): InventoryEntry[] {
+  return inventoryOf(parent).filter((entry) => isManaged(parent, entry));
+}
+
 /** The stored inventory with these as its managed entries. It keeps its order, so that an unchanged one compares equal. */
 export function withEntries(parent: CustomObject, managed: readonly InventoryEntry[]): InventoryEntry[] {
   const byId = new Map(managed.map((entry) => [idOfEntry(entry), entry]));
@@ -49,6 +53,23 @@ export function withEntries(parent: CustomObject, managed: readonly InventoryEnt
     byId.delete(id);
   }
   return [...entries, ...byId.values()];
+}
+
+/**
+ * The managed entries of `later`, with the changes that `entries` make to those of `earlier`, where `later` has left them
+ * alone. Nothing is added or removed, since whoever wrote `later` knows better what exists.
+ */
+export function rebased(
+  entries: readonly InventoryEntry[],
+  earlier: CustomObject,
+  later: CustomObject,
+): InventoryEntry[] {
+  const before = byIdIn(earlier, entries);
+  const byId = new Map(entries.map((entry) => [idOfEntry(entry), entry]));
+  return managedEntriesOf(later).map((stored) => {
+    const id = idOfEntry(stored);
+    return (isDeepStrictEqual(stored, before.get(id)) && byId.get(id)) || stored;
+  });
 }
 
 /** Those of the entries that the parent does not hold as they are. */

@@ -10,7 +10,16 @@ import { type Cause, causeOf } from "../../slots/cause.js";
 import { findCondition } from "../../status/conditions.js";
 import type { Conclusion } from "../conclusion.js";
 import { unclaimedFields, withClaim } from "./claim.js";
-import { inventoryOf, isManaged, maxParentBytes, notRecorded, notStored, sizeWith, withEntries } from "./inventory.js";
+import {
+  inventoryOf,
+  managedEntriesOf,
+  maxParentBytes,
+  notRecorded,
+  notStored,
+  rebased,
+  sizeWith,
+  withEntries,
+} from "./inventory.js";
 import { finalStatus, inventoryStatus, progressStatus } from "./next-status.js";
 import type { PrunedStatuses } from "./pruned-status.js";
 import { isUnhandled, type ParentState } from "./state.js";
@@ -42,7 +51,7 @@ export class ParentRecord {
     this.#manager = writer.fieldManager;
     this.#state = state;
     this.#writer = new ParentWriter(cluster, resource, writer, parent);
-    this.#entries = inventoryOf(parent).filter((entry) => isManaged(parent, entry));
+    this.#entries = managedEntriesOf(parent);
   }
 
   /** The parent as the server last gave it. */
@@ -190,12 +199,16 @@ export class ParentRecord {
    * `hasLeft`: the watch has told that the parent left the share, and no request has read it since.
    */
   async rescueInventory(hasLeft = false): Promise<void> {
-    const known = inventoryOf(this.parent);
-    if (isDeepStrictEqual(withEntries(this.parent, this.#entries), known)) return;
+    const earlier = this.parent;
+    const known = inventoryOf(earlier);
+    if (isDeepStrictEqual(withEntries(earlier, this.#entries), known)) return;
     if (hasLeft) await this.#writer.confirmAgain().catch(() => {});
-    if (this.#writer.adoptSuccessor((successor) => isDeepStrictEqual(inventoryOf(successor), known))) {
-      await this.#writeInventory();
+    if (!this.#writer.adoptSuccessor()) return;
+    if (!isDeepStrictEqual(inventoryOf(this.parent), known)) {
+      this.#entries = rebased(this.#entries, earlier, this.parent);
+      if (!this.hasUnstoredEntries) return;
     }
+    await this.#writeInventory();
   }
 
   async #writeInventory(notReady?: string): Promise<void> {

@@ -79,9 +79,9 @@ export class ParentWriter {
     return confirmed;
   }
 
-  /** Goes on with the live object that superseded the pass, if `accepts` it. */
-  adoptSuccessor(accepts: (successor: CustomObject) => boolean): boolean {
-    if (!this.#successor || !accepts(this.#successor)) return false;
+  /** Goes on with the live object that superseded the pass, and tells whether there is one. */
+  adoptSuccessor(): boolean {
+    if (!this.#successor) return false;
     this.#parent = this.#successor;
     return true;
   }

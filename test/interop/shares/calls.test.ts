@@ -77,6 +77,28 @@ describe.concurrent("an action of a parent that is relabelled", () => {
     t.expect(a.writes()).not.toContain("configmaps after");
   });
 
+  test("is recorded as done though the new share has added to the inventory meanwhile", async (t) => {
+    const runs = [];
+    const { open, opened } = gate();
+    const s = await sharesScenario(t);
+    const a = await s.share(stepping(runs, "a", { work: () => opened, timeoutSeconds: 600 }), "shard=a");
+    const next = operatorOf({
+      children: { far: one(ConfigMap, { detached: true }), step: action({ run: () => void runs.push({}) }) },
+      build: ({ parent: { spec } }) => ({ far: map("far"), step: { key: spec.key } }),
+    });
+    const b = await s.share(next, "shard=b");
+    await s.add("p", "a", { key: "1" });
+    await t.expect.poll(() => runs.length).toBe(1);
+    a.proxy.holdWatches({ resource: "parents" });
+    await s.move("p", "b");
+    await s.shows("WaitingForHandover");
+    await b.settled();
+    open();
+    const { inventory } = (await s.isReady()).status;
+    t.expect(told(runs)).toEqual(["a 1"]);
+    t.expect(inventory.map(({ slot }) => slot)).toEqual(["step", "far"]);
+  });
+
   test("is waited out by a share that did not see the parent leave and come back", async (t) => {
     const runs = [];
     const s = await sharesScenario(t);
