@@ -53,6 +53,8 @@ export async function execute(job: Job): Promise<Execution> {
   const { slots, plans, life, drivers, record, seen } = job;
   const children = new TrackedChildren();
   for (const by of drivers) children.track(by, await by.running.observe(by.context));
+  // The caches drop the children of a parent that leaves the share, and what follows from that must not be recorded.
+  job.departure?.throwIfAborted();
   try {
     if (life.phase !== "deleting" && needsFinalizer(job, children.all)) await record.holdFinalizer();
     let interrupted = seen.size > 0 && isOtherThanSeen(job, children);

@@ -54,7 +54,7 @@ export function scopeOf(setting: PassSetting, object: CustomObject): PassScope {
     record,
     progress,
     stages: new StageRunner(progress, mask),
-    reads: tracker.begin(key, redactor),
+    reads: tracker.begin(key, redactor, cluster.caches.members?.arrivalOf(parent.metadata.uid)),
     writer: { fieldManager: writer.fieldManager, origin: writer.origin, redact: mask },
     redactor,
     mask,

@@ -52,3 +52,15 @@ export async function sharesScenario(t, options?) {
     move: (name, shard, spec?) => s.patch(Parent, name, { metadata: { labels: { shard } }, spec }),
   });
 }
+
+/** Shares `shard=a` and `shard=b` of one operator. */
+export async function twoShares(t, described, options?) {
+  const s = await sharesScenario(t, options);
+  const [a, b] = await Promise.all(["shard=a", "shard=b"].map((selector) => s.share(described, selector)));
+  const settled = () => Promise.all([a.settled(), b.settled()]);
+  const clear = async () => {
+    await settled();
+    for (const { proxy } of [a, b]) proxy.clearRequests();
+  };
+  return { s, a, b, settled, clear };
+}

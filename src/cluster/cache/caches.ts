@@ -14,7 +14,7 @@ export interface CachesOptions {
   log: Logger;
   operator: string;
   namespaces: readonly string[] | undefined;
-  /** Kinds that some controller needs in whole. One watch then serves every use of them. */
+  /** Kinds that some controller needs in whole. One watch then serves every use of them, but for a share's own. */
   whole: readonly KindInfo[];
   share?: Share | undefined;
 }
@@ -238,7 +238,9 @@ export class Caches {
   #share(kind: Kind, narrower: Scope, { optional }: Use = {}, users = Infinity): Cache {
     const { whole, namespaces } = this.#options;
     const isWhole = whole.some((other) => other.apiVersion === kind.apiVersion && other.kind === kind.kind);
-    const scope = isWhole && !narrower.share ? {} : narrower;
+    // A share's parents and children come and go by a move, which a cache of the whole kind must not show.
+    const isOfShare = narrower.share ?? (this.members && narrower.labels);
+    const scope = isWhole && !isOfShare ? {} : narrower;
     const key = JSON.stringify([kind.apiVersion, kind.kind, scope]);
     const cache =
       this.#shared.get(key) ??

@@ -11,6 +11,7 @@ const newForeignParentMs = 10_000;
 /** Follows the parents that come into a share and leave it, and tells the caches of children. */
 export class ShareMembers {
   readonly #uids = new Set<string>();
+  readonly #arrivals = new Map<string, number>();
   readonly #followed = new WeakSet<Cache>();
   readonly #caches: () => Cache[];
 
@@ -21,6 +22,14 @@ export class ShareMembers {
 
   newFilter(): ChildFilter {
     return new ChildFilter(this.#uids);
+  }
+
+  /**
+   * When a parent came, on the monotonic clock, if another share may have worked on it. That one may have known more
+   * than this process did until then.
+   */
+  arrivalOf(uid: string): number | undefined {
+    return this.#arrivals.get(uid);
   }
 
   /** Must come before any other subscription to this cache. */
@@ -43,12 +52,14 @@ export class ShareMembers {
     this.#uids.add(uid);
     // The children are listed after the first list of parents.
     const hasWorked = !initial && !isNew(parents, parent);
+    if (hasWorked) this.#arrivals.set(uid, performance.now());
     for (const { filter } of this.#caches()) filter?.arrived(uid, hasWorked);
   }
 
   #remove(parent: KubeObject): void {
     const { uid } = parent.metadata;
     this.#uids.delete(uid);
+    this.#arrivals.delete(uid);
     const inventory = (parent as CustomObject).status?.inventory;
     const recorded = Array.isArray(inventory) ? inventory.filter(isChildEntry) : [];
     for (const cache of this.#caches()) cache.evictChildren(uid, recorded);

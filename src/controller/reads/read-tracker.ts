@@ -22,7 +22,7 @@ const longestLagMs = 45_000;
 /** A question that parents have asked, with its answer for as long as no watch contradicts it. */
 interface Question {
   cache: Cache;
-  answer?: Promise<KubeObject[]> | undefined;
+  answer?: { objects: Promise<KubeObject[]>; askedAt: number } | undefined;
   close(): void;
 }
 
@@ -31,6 +31,13 @@ interface Query {
   namespace: string | undefined;
   name?: string;
   selector?: Selector;
+}
+
+/** The pass that asks. */
+interface Asker {
+  transaction: DependencyTransaction<Question>;
+  /** What this process knew before then may be older than what the parent's children were made from. */
+  arrivedAt: number;
 }
 
 export interface TrackedPass {
@@ -71,11 +78,13 @@ export class ReadTracker {
     return this.#questions.size + this.#selectors.size;
   }
 
-  begin(parent: string, redactor: Redactor): TrackedPass {
+  /** `arrivedAt` is for a parent that has come from another share. */
+  begin(parent: string, redactor: Redactor, arrivedAt = -Infinity): TrackedPass {
     const transaction = this.#questions.begin(parent);
+    const asker = { transaction, arrivedAt };
     const ask = async (query: Query, live: boolean): Promise<KubeObject[]> => {
       if (query.name) redactor.spare([describeObject(query.kind, { namespace: query.namespace, name: query.name })]);
-      const objects = await this.#ask(transaction, query, live);
+      const objects = await this.#ask(asker, query, live);
       if (isSecret(query.kind)) for (const object of objects) redactor.add(object);
       return copyOfJson(objects);
     };
@@ -95,22 +104,26 @@ export class ReadTracker {
     this.#questions.drop(parent);
   }
 
-  async #ask(transaction: DependencyTransaction<Question>, query: Query, live: boolean): Promise<KubeObject[]> {
+  async #ask(asker: Asker, query: Query, live: boolean): Promise<KubeObject[]> {
     const { kind, namespace, name } = query;
     const id = idOf(query);
     // The interest and its watch come before the request, so that no change can fall between them.
-    const question = transaction.hold(id, () => this.#open(id, query));
+    const question = asker.transaction.hold(id, () => this.#open(id, query));
     await question.cache.settled;
     const notSyncedReason = question.cache.notSyncedReason(namespace);
     if (notSyncedReason) throw new (question.cache.kindIsAbsent ? KindAbsent : Error)(notSyncedReason);
-    const cacheLags = performance.now() < (this.#lagsUntil.get(groupKind(kind)) ?? 0);
-    const members = name || live || question.answer || cacheLags ? undefined : membersOf(question.cache, query);
+    const lagsUntil = Math.max(this.#lagsUntil.get(groupKind(kind)) ?? 0, asker.arrivedAt + longestLagMs);
+    const members =
+      name || live || question.answer || performance.now() < lagsUntil ? undefined : membersOf(question.cache, query);
     // RBAC that was written by hand may allow a list and no get.
-    const byName = members && (await this.#askByName(transaction, query, members).catch(unlessForbidden));
+    const byName = members && (await this.#askByName(asker, query, members).catch(unlessForbidden));
     if (byName) return byName;
-    const answer = (question.answer = (!live && question.answer) || this.#fetch(query));
+    if (live || !question.answer || question.answer.askedAt < asker.arrivedAt) {
+      question.answer = { askedAt: performance.now(), objects: this.#fetch(query) };
+    }
+    const { answer } = question;
     try {
-      return await answer;
+      return await answer.objects;
     } catch (error) {
       if (question.answer === answer) question.answer = undefined;
       throw error;
@@ -119,13 +132,13 @@ export class ReadTracker {
 
   /** A list with a selector makes the server read the whole namespace, whatever matches. */
   async #askByName(
-    transaction: DependencyTransaction<Question>,
+    asker: Asker,
     { kind, selector = {} }: Query,
     members: readonly KubeObject[],
   ): Promise<KubeObject[]> {
     const matches = matcherOf(selector);
     const answers = await Promise.all(
-      members.map(({ metadata: { namespace, name } }) => this.#ask(transaction, { kind, namespace, name }, false)),
+      members.map(({ metadata: { namespace, name } }) => this.#ask(asker, { kind, namespace, name }, false)),
     );
     // A body may be newer than the cache, whose watch will then wake the parent.
     return answers.flat().filter(({ metadata }) => matches(metadata.labels));

@@ -3,6 +3,7 @@
 import type { Cache } from "../../cluster/cache/cache.js";
 import { groupKind } from "../../kinds/kind.js";
 import type { KubeObject } from "../../kinds/object.js";
+import { annotations } from "../../resource/stored-format.js";
 import { findCondition } from "../../status/conditions.js";
 import { ChildWatch } from "./child-watch.js";
 import { afterRead, type ObjectChild, type ObjectPass, unreadChild } from "./child.js";
@@ -35,7 +36,8 @@ export function notWatched(
 
 /**
  * A stand-in for the children that a slot may have dropped unseen. The inventory knows its own, and a cache that has
- * listed once knows the rest. Before that, only a parent that was at rest, or is new, can be taken to have none.
+ * listed once knows the rest. Before that, only a parent that was at rest, or is new, can be taken to have none. Where
+ * only the list for a parent that has come into the share has failed, nothing is assumed, so that it is tried again.
  */
 export function unseenSlots(
   pass: ObjectPass,
@@ -46,14 +48,18 @@ export function unseenSlots(
   const { parent } = pass.owner;
   const { reason: lastReason = "Pending" } = findCondition(parent, "Ready") ?? {};
   const wasAtRest = !pass.isNewGeneration && lastReason !== "CleanupPending" && lastReason !== "ProgressingWithRetry";
+  // Unlike an edit, the request to drain makes no new generation.
+  const isDraining =
+    parent.metadata.annotations?.[annotations.pendingDeletion] !== undefined && lastReason !== "Drained";
   return [...pass.slots].flatMap(([name, slot]) => {
     const reason = unwatched.get(groupKind(slot.kind));
     const cache = watch.cacheOf(slot.kind);
     const hasListed = cache?.synced && !cache.filter?.incompleteReason(parent.metadata.uid);
     if (!reason || isInventoried(slot) || hasListed || !pass.plans.has(name)) return [];
     const isNeeded = children.some((child) => child.slot === name);
-    const hasNone = lastReason === "Pending" || (wasAtRest && !isNeeded);
-    if (!watch.mayOwnUnseen(pass.key, parent.metadata.uid, slot.kind, hasNone) || isNeeded) return [];
+    const hasNone = lastReason === "Pending" || (wasAtRest && !isNeeded && !(isDraining && slot.drain));
+    const mayOwn = cache?.synced || watch.mayOwnUnseen(pass.key, parent.metadata.uid, slot.kind, hasNone);
+    if (!mayOwn || isNeeded) return [];
     const child = unreadChild(refOf(slot.kind, { name: `(slot ${name})` }), undefined, {});
     return [{ ...notWatched(pass, child, undefined, reason), slot: name }];
   });

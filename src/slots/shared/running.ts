@@ -3,11 +3,11 @@ import type { Cluster } from "../../cluster/cluster.js";
 import { Dependencies, type Topic } from "../../cluster/dependencies.js";
 import { isFight } from "../../controller/damping.js";
 import { Loop } from "../../controller/loop.js";
-import { describeObject, identityOf } from "../../kinds/key.js";
+import { describeObject, formatKey, identityOf } from "../../kinds/key.js";
 import { groupKind } from "../../kinds/kind.js";
 import type { KubeObject } from "../../kinds/object.js";
 import { isForeign } from "../../resource/resource.js";
-import { isSharedEntry } from "../../resource/stored-format.js";
+import { type InventoryEntry, isSharedEntry } from "../../resource/stored-format.js";
 import { firstTimes } from "../../telemetry/once.js";
 import { causeOf } from "../cause.js";
 import type { Verb } from "../child.js";
@@ -17,6 +17,7 @@ import { undeclaredKind } from "../object/observe.js";
 import { isDue } from "../object/rejection.js";
 import { skipped } from "../outcome.js";
 import type { ObservedItem } from "../seen.js";
+import { Arrivals } from "./arrivals.js";
 import {
   afterRead,
   type PartMemory,
@@ -38,6 +39,8 @@ import { type SharedSlot, subresourceOf } from "./slot.js";
  */
 export class RunningParts implements RunningDriver<SharedSlot, DesiredPart, SharedChild> {
   readonly #loop: Loop;
+  readonly #slots: ReadonlyMap<string, SharedSlot>;
+  readonly #arrivals: Arrivals;
   readonly #caches = new Map<string, Cache>();
   readonly #isNews = firstTimes();
   readonly #followers = new Dependencies<Topic>();
@@ -46,6 +49,8 @@ export class RunningParts implements RunningDriver<SharedSlot, DesiredPart, Shar
 
   constructor(cluster: Cluster, loop: Loop, slots: ReadonlyMap<string, SharedSlot>) {
     this.#loop = loop;
+    this.#slots = slots;
+    this.#arrivals = new Arrivals(cluster);
     for (const { kind, optional } of slots.values())
       this.#caches.set(groupKind(kind), cluster.caches.held(kind, { optional }));
     for (const cache of this.#caches.values()) this.#listen(cache);
@@ -56,27 +61,36 @@ export class RunningParts implements RunningDriver<SharedSlot, DesiredPart, Shar
   }
 
   get remembered(): number {
-    return this.#followers.size + this.#memories.size;
+    return this.#followers.size + this.#memories.size + this.#arrivals.size;
+  }
+
+  backfill(parent: KubeObject, inventory: readonly InventoryEntry[], origin: string): Promise<void> {
+    const refs = this.#recorded(parent, inventory)
+      .map(({ ref }) => ref)
+      .filter(({ kind }) => this.#caches.get(groupKind(kind))?.kindIsAbsent === false);
+    return this.#arrivals.catchUp(formatKey(parent.metadata), parent.metadata.uid, refs, origin);
   }
 
   snapshot(parent: ParentContext<SharedSlot>, name: string, earlier: readonly ObservedItem[]): ObservedItem[] {
     const slot = parent.slots.get(name) as SharedSlot;
     const cache = this.#caches.get(groupKind(slot.kind)) as Cache;
     if (cache.kindIsAbsent) return [];
-    const notSynced = cache.notSyncedReason(parent.owner.parent.metadata.namespace);
+    const notSynced =
+      cache.notSyncedReason(parent.owner.parent.metadata.namespace) ?? this.#arrivals.failureOf(parent.key);
     if (notSynced) throw new Error(notSynced);
     const known = { slot: name, options: slot, plan: undefined, entry: undefined };
     const found = earlier
       .filter((item) => item.slot === name)
       .map(({ value }) => unreadPart(partRefOf(slot.kind, (value as KubeObject).metadata, subresourceOf(slot)), known));
-    const candidates = [...this.#recorded(parent).filter((child) => child.slot === name), ...found];
+    const recorded = this.#recorded(parent.owner.parent, parent.inventory);
+    const candidates = [...recorded.filter((child) => child.slot === name), ...found];
     return [...new Map(candidates.map((child) => [child.id, child])).values()].flatMap(
       (child) => itemOf(afterRead(parent, child, cache.get(child.ref.key), { live: false })) ?? [],
     );
   }
 
   observe(pass: SharedPass): Promise<SharedChild[]> {
-    const recorded = new Map(this.#recorded(pass).map((child) => [child.id, child]));
+    const recorded = new Map(this.#recorded(pass.owner.parent, pass.inventory).map((child) => [child.id, child]));
     const known = this.#memories.get(pass.key);
     const memories = known?.uid === pass.owner.parent.metadata.uid ? known.byChild : undefined;
     const planned = [...pass.slots].flatMap(([slot, options]) =>
@@ -116,6 +130,7 @@ export class RunningParts implements RunningDriver<SharedSlot, DesiredPart, Shar
 
   forget(parentKey: string): void {
     this.#followers.drop(parentKey);
+    this.#arrivals.forget(parentKey);
     this.#memories.delete(parentKey);
   }
 
@@ -130,17 +145,17 @@ export class RunningParts implements RunningDriver<SharedSlot, DesiredPart, Shar
   }
 
   /** The objects in which a parent may hold fields: those of its entries or, if it is foreign, itself. */
-  #recorded({ owner, slots, inventory }: ParentContext<SharedSlot>): SharedChild[] {
-    if (isForeign(owner.kind)) {
-      return [...slots].map(([slot, options]) => {
-        const ref = partRefOf(options.kind, owner.parent.metadata, subresourceOf(options));
+  #recorded(parent: KubeObject, inventory: readonly InventoryEntry[]): SharedChild[] {
+    if (isForeign(this.#loop.parents.kind)) {
+      return [...this.#slots].map(([slot, options]) => {
+        const ref = partRefOf(options.kind, parent.metadata, subresourceOf(options));
         return unreadPart(ref, { slot, options, plan: undefined, entry: undefined });
       });
     }
     return inventory.filter(isSharedEntry).map((entry) => {
       const { identity } = entry;
       const kind = this.#caches.get(groupKind(identity))?.kind ?? undeclaredKind(identity);
-      const options = slots.get(entry.slot);
+      const options = this.#slots.get(entry.slot);
       const ref = partRefOf(kind, identity, identity.subresource);
       return unreadPart(ref, { slot: options && entry.slot, options, plan: undefined, entry });
     });
@@ -153,7 +168,7 @@ export class RunningParts implements RunningDriver<SharedSlot, DesiredPart, Shar
     if (!cache || cache.kindIsAbsent) {
       return planned && options?.optional ? { ...child, stopped: skipped(child.slot, ref.kind) } : child;
     }
-    const notSynced = cache.notSyncedReason(ref.key.namespace);
+    const notSynced = cache.notSyncedReason(ref.key.namespace) ?? this.#arrivals.failureOf(pass.key);
     // A withdrawal reads live, and must work without a watch.
     if (notSynced && !planned) return child;
     if (notSynced) return { ...child, stopped: { outcome: "unknown", cause: causeOf(new Error(notSynced), "apply") } };

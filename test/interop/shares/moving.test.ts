@@ -3,21 +3,10 @@ import { ConfigMap, Secret, Service } from "trueup/kinds";
 import { describe, test } from "vitest";
 import { childConcurrency } from "../../../src/controller/concurrency.js";
 import { previewOperator } from "../../../src/operator/preview.js";
-import { sharesScenario } from "../../operator/shares.js";
+import { sharesScenario, twoShares } from "../../operator/shares.js";
 import { kubeconfig } from "../../support/cluster.js";
 import { gate, map, maps, operatorOf, readyOf } from "../../support/engine.js";
 import { Parent, Part } from "../../support/resources.js";
-
-async function twoShares(t, described, options?) {
-  const s = await sharesScenario(t, options);
-  const [a, b] = await Promise.all(["shard=a", "shard=b"].map((selector) => s.share(described, selector)));
-  const settled = () => Promise.all([a.settled(), b.settled()]);
-  const clear = async () => {
-    await settled();
-    for (const { proxy } of [a, b]) proxy.clearRequests();
-  };
-  return { s, a, b, settled, clear };
-}
 
 describe.concurrent("a parent that is relabelled", () => {
   test("is not undone by a share that has yet to hear of it", async (t) => {
