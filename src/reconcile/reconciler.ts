@@ -46,6 +46,8 @@ export class Reconciler {
   readonly #parents: Cache<CustomObject>;
   readonly #drivers: readonly AttachedDriver[];
   readonly #tracker: ReadTracker;
+  /** Of its children and its reads. */
+  readonly #caches: readonly Cache[];
   readonly #statusFights = new StatusFights();
   readonly #floating = new FloatingFailures<Cause>((key) => this.loop.wake(key, "floating promise"));
   readonly #unsettledPlans = new UnsettledPlans(() => this.loop.monitor?.fightBegan());
@@ -91,7 +93,8 @@ export class Reconciler {
       return { driver, slots: own, running: driver.attach(runtime.cluster, this.loop, own) };
     });
     this.#tracker = new ReadTracker(runtime, readsOf(definition, slots), this.loop);
-    this.loop.gateOn([...this.#drivers.flatMap(({ running }) => running.caches), ...this.#tracker.caches]);
+    this.#caches = [...this.#drivers.flatMap(({ running }) => running.caches), ...this.#tracker.caches];
+    this.loop.gateOn(this.#caches);
   }
 
   async preview(): Promise<Preview[]> {
@@ -175,7 +178,10 @@ export class Reconciler {
   }
 
   async #backfill(parent: CustomObject): Promise<void> {
-    this.#runtime.cluster.caches.members?.add(this.loop.parents, parent);
+    const { members } = this.#runtime.cluster.caches;
+    members?.add(this.loop.parents, parent);
+    const arrivedAt = members?.arrivalOf(parent.metadata.uid);
+    if (arrivedAt !== undefined) await Promise.all(this.#caches.map((cache) => cache.confirmAbsence(arrivedAt)));
     const origin = this.loop.originOf(formatKey(parent.metadata));
     const inventory = this.#foreignParents ? [] : inventoryOf(parent);
     for (const { running } of this.#drivers) await running.backfill?.(parent, inventory, origin);

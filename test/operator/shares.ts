@@ -10,7 +10,7 @@ import { kubeconfig } from "../support/cluster.js";
 export async function sharesScenario(t, options?) {
   const s = await run(t, undefined, options);
   const share = async (operator, selector, { prepare, ...more } = {}) => {
-    const proxy = await startFaultProxy({ kubeconfig });
+    const proxy = await startFaultProxy({ kubeconfig: options?.kubeconfig ?? kubeconfig });
     prepare?.(proxy);
     const logs = [];
     const namespaces = [s.namespace, ...s.otherNamespaces];

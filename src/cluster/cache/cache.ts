@@ -7,6 +7,7 @@ import type { KubeObject, ObjectKey } from "../../kinds/object.js";
 import { formatSelector, nameSelector, type Selector } from "../../resource/selector.js";
 import { labels as labelNames } from "../../resource/stored-format.js";
 import type { Logger } from "../../telemetry/log.js";
+import { servedKind } from "../absence.js";
 import type { Share } from "../share.js";
 import { type ChildFilter, parentUidOf } from "./child-filter.js";
 import { type FedCache, type Feed, sinkOf } from "./feed.js";
@@ -61,7 +62,10 @@ export class Cache<O extends KubeObject = KubeObject> {
   readonly kind: Kind<O>;
   /** Whether all its users can do without the kind. That it is absent is then no trouble. */
   isOptional = true;
+  /** A share's parents. A list that began before they had settled could lack what another share has done for one. */
+  readonly waitsFor = new Set<{ settled: Promise<void> }>();
   #settled: Promise<void>;
+  #absenceCheck: { at: number; done: Promise<void> } | undefined;
   readonly #client: Client;
   readonly #scope: Scope;
   readonly #trim: (object: O) => O;
@@ -258,13 +262,31 @@ export class Cache<O extends KubeObject = KubeObject> {
     if (this.#run) this.#settled = this.#start();
   }
 
+  /** If the kind counts as absent, makes sure that it has been so at some time after `since`, or else lists it. */
+  async confirmAbsence(since: number): Promise<void> {
+    if (this.kindIsAbsent && (this.#absenceCheck?.at ?? -Infinity) < since) {
+      this.#absenceCheck = { at: performance.now(), done: this.#relistIfServed() };
+    }
+    await this.#absenceCheck?.done.catch((error: unknown) => {
+      this.#absenceCheck = undefined;
+      throw error;
+    });
+  }
+
+  async #relistIfServed(): Promise<void> {
+    if (!(await servedKind(this.#client, this.kind)) || !this.kindIsAbsent) return;
+    for (const { health } of this.#feeds.values()) health.kindAppeared();
+    this.relist();
+    await this.#settled;
+  }
+
   #start(): Promise<void> {
     const previous = this.#run;
     const abort = new AbortController();
     setMaxListeners(0, abort.signal);
     previous?.abort.abort();
     const ended = Promise.resolve(previous?.ended).then(async () => {
-      for (const parents of this.filter?.waitsFor ?? []) await parents.settled;
+      for (const parents of this.waitsFor) await parents.settled;
       await Promise.all(this.#reflectors.map((run) => run(abort.signal)));
     });
     return new Promise((resolve) => {

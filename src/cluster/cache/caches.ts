@@ -28,7 +28,7 @@ export interface OpenCache {
 export interface Use {
   /** The user can do without the kind, so its watch has no bearing on the operator's probes. */
   optional?: boolean | undefined;
-  /** The parents whose children it needs. */
+  /** The parents for whose passes it is needed. */
   parents?: Cache;
 }
 
@@ -100,9 +100,7 @@ export class Caches {
 
   /** At least the objects that carry the operator's label and, in a share, the UID of one of its parents. */
   labelled(kind: Kind, use?: Use): Cache {
-    const cache = this.#share(kind, this.#labelledScope, use);
-    if (use?.parents) cache.filter?.waitsFor.add(use.parents);
-    return cache;
+    return this.#share(kind, this.#labelledScope, use);
   }
 
   /** The same for a kind that only a plan has named, until the last of its users has closed it. */
@@ -235,7 +233,7 @@ export class Caches {
     return { cache, close: () => void cache.stop().then(() => this.#temporary.delete(cache)) };
   }
 
-  #share(kind: Kind, narrower: Scope, { optional }: Use = {}, users = Infinity): Cache {
+  #share(kind: Kind, narrower: Scope, { optional, parents }: Use = {}, users = Infinity): Cache {
     const { whole, namespaces } = this.#options;
     const isWhole = whole.some((other) => other.apiVersion === kind.apiVersion && other.kind === kind.kind);
     // A share's parents and children come and go by a move, which a cache of the whole kind must not show.
@@ -248,6 +246,7 @@ export class Caches {
     this.#shared.set(key, cache);
     this.#users.set(cache, (this.#users.get(cache) ?? 0) + users);
     if (!optional) cache.isOptional = false;
+    if (parents?.isOfShare) cache.waitsFor.add(parents);
     return cache;
   }
 

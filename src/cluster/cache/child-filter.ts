@@ -12,8 +12,6 @@ export function parentUidOf({ metadata }: KubeObject): string | undefined {
  * cache is incomplete, because it may have let a child pass before the parent arrived.
  */
 export class ChildFilter {
-  /** The caches of the parents that use it. A list that began before they had settled would keep too little. */
-  readonly waitsFor = new Set<{ settled: Promise<void> }>();
   readonly #parents: ReadonlySet<string>;
   /** An exact set would grow with the parents of all other shares. A false yes costs one list. */
   readonly #discarded = new BloomFilter();
@@ -36,9 +34,14 @@ export class ChildFilter {
     return false;
   }
 
+  /** Whether it may have let a child of this parent pass. */
+  mayHaveDiscarded(uid: string): boolean {
+    return this.#discarded.mayHave(uid);
+  }
+
   /** `hasWorked`: another share may have written children for it, which a watch that lags has yet to bring. */
   arrived(uid: string, hasWorked: boolean): void {
-    if (hasWorked || this.#discarded.mayHave(uid))
+    if (hasWorked || this.mayHaveDiscarded(uid))
       this.#incomplete.set(uid, { reason: "the children of a parent that is new to this share have not been listed" });
   }
 

@@ -1,6 +1,6 @@
 import type { KubeObject } from "../../kinds/object.js";
 import { type CustomObject, isForeign } from "../../resource/resource.js";
-import { isChildEntry } from "../../resource/stored-format.js";
+import { type InventoryEntry, isChildEntry } from "../../resource/stored-format.js";
 import { conditionsOf } from "../../status/conditions.js";
 import type { Cache } from "./cache.js";
 import { ChildFilter } from "./child-filter.js";
@@ -50,24 +50,30 @@ export class ShareMembers {
     const { uid } = parent.metadata;
     if (this.#uids.has(uid)) return;
     this.#uids.add(uid);
-    // The children are listed after the first list of parents.
-    const hasWorked = !initial && !isNew(parents, parent);
+    const caches = this.#caches();
+    const hasChildren = (): boolean => caches.some(({ filter }) => filter?.mayHaveDiscarded(uid));
+    // Everything else is listed after the first list of parents.
+    const hasWorked = !initial && (!isNew(parents, parent) || hasChildren());
     if (hasWorked) this.#arrivals.set(uid, performance.now());
-    for (const { filter } of this.#caches()) filter?.arrived(uid, hasWorked);
+    for (const { filter } of caches) filter?.arrived(uid, hasWorked);
   }
 
   #remove(parent: KubeObject): void {
     const { uid } = parent.metadata;
     this.#uids.delete(uid);
     this.#arrivals.delete(uid);
-    const inventory = (parent as CustomObject).status?.inventory;
-    const recorded = Array.isArray(inventory) ? inventory.filter(isChildEntry) : [];
+    const recorded = entriesOf(parent).filter(isChildEntry);
     for (const cache of this.#caches()) cache.evictChildren(uid, recorded);
   }
 }
 
 function isNew({ kind }: Cache, parent: KubeObject): boolean {
-  if (!isForeign(kind))
-    return conditionsOf(parent).every(({ type, reason }) => type === "Ready" && reason === "Pending");
-  return Date.now() - Date.parse(parent.metadata.creationTimestamp ?? "") < newForeignParentMs;
+  if (isForeign(kind)) return Date.now() - Date.parse(parent.metadata.creationTimestamp ?? "") < newForeignParentMs;
+  const isPending = conditionsOf(parent).every(({ type, reason }) => type === "Ready" && reason === "Pending");
+  return isPending && entriesOf(parent).length === 0;
+}
+
+function entriesOf(parent: KubeObject): InventoryEntry[] {
+  const inventory = (parent as CustomObject).status?.inventory;
+  return Array.isArray(inventory) ? inventory : [];
 }

@@ -61,6 +61,13 @@ export class WatchHealth {
     else if (this.kindIsAbsent && !wasAbsent) this.#log.info({ kind }, `${kind} is not installed. Going on without it`);
   }
 
+  /** Discovery shows the kind that was absent, so nothing is known until the next list. */
+  kindAppeared(): void {
+    this.refusal = undefined;
+    this.synced = this.kindIsAbsent = false;
+    this.#tryingSince = performance.now();
+  }
+
   watching(): void {
     if (this.failure) this.#log.info({ kind: this.#kind.kind }, `Watching ${this.#kind.kind} again`);
     this.failure = this.refusal = undefined;

@@ -68,7 +68,9 @@ export class ReadTracker {
     this.#outside = new OutsideWatches(runtime.cluster.caches, (cache) => this.#listen(cache));
     const options = reads.map(optionsOfRead);
     this.caches = [
-      ...new Set(options.map(({ kind, optional }) => runtime.cluster.caches.metadata(kind, { optional }))),
+      ...new Set(
+        options.map(({ kind, optional }) => runtime.cluster.caches.metadata(kind, { optional, parents: loop.parents })),
+      ),
     ];
     for (const cache of this.caches) this.#listen(cache);
     if (reads.length > 0) runtime.cluster.caches.onWrite((write) => this.#written(write));

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { isTooLarge } from "../../client/rejection.js";
 import { ownedFields } from "../../cluster/cache/trim.js";
 import type { Cluster, Writer } from "../../cluster/cluster.js";
+import { Superseded } from "../../controller/interruption.js";
 import { groupOf } from "../../kinds/kind.js";
 import type { CustomObject, ParentKind } from "../../resource/resource.js";
 import { storedStatusFields } from "../../resource/schema/stored-form.js";
@@ -27,6 +28,7 @@ import { ParentWriter } from "./writer.js";
 
 const notStoredReason = "InventoryNotStored";
 const tooLargeReason = "ParentTooLarge";
+const maxRescueAttempts = 3;
 
 /**
  * The parent's finalizer, inventory and status, for one pass. Nothing else writes to the parent. It believes only what
@@ -203,12 +205,18 @@ export class ParentRecord {
     const known = inventoryOf(earlier);
     if (isDeepStrictEqual(withEntries(earlier, this.#entries), known)) return;
     if (hasLeft) await this.#writer.confirmAgain().catch(() => {});
-    if (!this.#writer.adoptSuccessor()) return;
-    if (!isDeepStrictEqual(inventoryOf(this.parent), known)) {
-      this.#entries = rebased(this.#entries, earlier, this.parent);
-      if (!this.hasUnstoredEntries) return;
+    const wanted = this.#entries;
+    for (let attempt = 1; this.#writer.adoptSuccessor(); attempt++) {
+      if (!isDeepStrictEqual(inventoryOf(this.parent), known)) {
+        this.#entries = rebased(wanted, earlier, this.parent);
+        if (!this.hasUnstoredEntries) return;
+      }
+      try {
+        return await this.#writeInventory();
+      } catch (error) {
+        if (!(error instanceof Superseded) || attempt === maxRescueAttempts) throw error;
+      }
     }
-    await this.#writeInventory();
   }
 
   async #writeInventory(notReady?: string): Promise<void> {

@@ -57,6 +57,9 @@ async function handOver(
 ): Promise<ExternalChild[]> {
   const { options, desired } = heir;
   if (!old.entry || !options) return [];
+  // The wait for another share's call goes by the slot that has the entry.
+  const wait = pass.handover?.get(old.entry.slot);
+  if (wait) return [old, heir].map((child) => ({ ...child, stopped: { outcome: "waiting", cause: wait } }));
   // Other code may serve another system, which must not get what this one assigned, nor be left to delete its thing.
   const isAlike = hasSameCode(old, heir);
   const spared = isAlike ? { ...old, entry: undefined } : { ...old, stopped: { outcome: "kept" as const } };

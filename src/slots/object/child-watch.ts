@@ -5,7 +5,7 @@ import type { Cluster } from "../../cluster/cluster.js";
 import { Dependencies, type DependencyTransaction, type Topic } from "../../cluster/dependencies.js";
 import type { Loop } from "../../controller/loop.js";
 import { describeObject, formatKey } from "../../kinds/key.js";
-import { groupKind, type Kind, type KindInfo } from "../../kinds/kind.js";
+import { groupKind, type KindInfo } from "../../kinds/kind.js";
 import type { KubeObject } from "../../kinds/object.js";
 import { ownerKeys } from "../../kinds/owner.js";
 import { type Ref, refOf } from "./desired.js";
@@ -123,12 +123,12 @@ export class ChildWatch {
   }
 
   /**
-   * Whether a parent may own children of a kind that has never been listed. Nothing is created meanwhile, so one that
+   * Whether a parent may own children in a slot whose kind has never been listed. Nothing is created meanwhile, so one that
    * was once seen to have none goes on to have none. `hasNone` is what this pass can tell.
    */
-  mayOwnUnseen(parent: string, uid: string, kind: Kind, hasNone: boolean): boolean {
+  mayOwnUnseen(parent: string, uid: string, slot: string, hasNone: boolean): boolean {
     const known = this.#ownsNone.get(parent) ?? new Set<string>();
-    const fact = `${uid} ${groupKind(kind)}`;
+    const fact = `${uid} ${slot}`;
     if (hasNone) this.#ownsNone.set(parent, known.add(fact));
     return !known.has(fact);
   }

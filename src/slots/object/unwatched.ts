@@ -58,7 +58,7 @@ export function unseenSlots(
     if (!reason || isInventoried(slot) || hasListed || !pass.plans.has(name)) return [];
     const isNeeded = children.some((child) => child.slot === name);
     const hasNone = lastReason === "Pending" || (wasAtRest && !isNeeded && !(isDraining && slot.drain));
-    const mayOwn = cache?.synced || watch.mayOwnUnseen(pass.key, parent.metadata.uid, slot.kind, hasNone);
+    const mayOwn = cache?.synced || watch.mayOwnUnseen(pass.key, parent.metadata.uid, name, hasNone);
     if (!mayOwn || isNeeded) return [];
     const child = unreadChild(refOf(slot.kind, { name: `(slot ${name})` }), undefined, {});
     return [{ ...notWatched(pass, child, undefined, reason), slot: name }];

@@ -26,10 +26,11 @@ import {
   type SharedPass,
   standingRefusal,
   unreadPart,
+  writerOf,
 } from "./child.js";
 import { damped } from "./fights.js";
 import { itemOf } from "./judge.js";
-import { type DesiredPart, partRefOf } from "./part.js";
+import { type DesiredPart, heldFields, partRefOf } from "./part.js";
 import { perform } from "./perform.js";
 import { type SharedSlot, subresourceOf } from "./slot.js";
 
@@ -52,7 +53,7 @@ export class RunningParts implements RunningDriver<SharedSlot, DesiredPart, Shar
     this.#slots = slots;
     this.#arrivals = new Arrivals(cluster);
     for (const { kind, optional } of slots.values())
-      this.#caches.set(groupKind(kind), cluster.caches.held(kind, { optional }));
+      this.#caches.set(groupKind(kind), cluster.caches.held(kind, { optional, parents: loop.parents }));
     for (const cache of this.#caches.values()) this.#listen(cache);
   }
 
@@ -89,8 +90,9 @@ export class RunningParts implements RunningDriver<SharedSlot, DesiredPart, Shar
     );
   }
 
-  observe(pass: SharedPass): Promise<SharedChild[]> {
+  async observe(pass: SharedPass): Promise<SharedChild[]> {
     const recorded = new Map(this.#recorded(pass.owner.parent, pass.inventory).map((child) => [child.id, child]));
+    if (this.#arrivals.has(pass.owner.parent)) await this.#readWithdrawn(pass, recorded);
     const known = this.#memories.get(pass.key);
     const memories = known?.uid === pass.owner.parent.metadata.uid ? known.byChild : undefined;
     const planned = [...pass.slots].flatMap(([slot, options]) =>
@@ -132,6 +134,18 @@ export class RunningParts implements RunningDriver<SharedSlot, DesiredPart, Shar
     this.#followers.drop(parentKey);
     this.#arrivals.forget(parentKey);
     this.#memories.delete(parentKey);
+  }
+
+  /** Fields that a cache shows as the parent's, and its inventory does not, may have been withdrawn by another share. */
+  async #readWithdrawn(pass: SharedPass, recorded: ReadonlyMap<string, SharedChild>): Promise<void> {
+    const { fieldManager, origin } = writerOf(pass);
+    const plans = [...pass.slots.keys()].flatMap((slot) => pass.plans.get(slot)?.children ?? []);
+    const isHeld = (plan: DesiredPart): boolean =>
+      heldFields(this.#caches.get(groupKind(plan.kind))?.get(plan.key), fieldManager, plan) !== undefined;
+    await this.#arrivals.readLive(
+      plans.filter((plan) => !recorded.has(plan.id) && isHeld(plan)),
+      origin,
+    );
   }
 
   /** Names what the server has left out of a part that was just applied: once for each slot and field. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { action, external, one } from "trueup";
+import { action, external, many, one } from "trueup";
 import { ConfigMap } from "trueup/kinds";
 import { describe, test } from "vitest";
 import { z } from "zod";
@@ -97,6 +97,32 @@ describe.concurrent("an action of a parent that is relabelled", () => {
     const { inventory } = (await s.isReady()).status;
     t.expect(told(runs)).toEqual(["a 1"]);
     t.expect(inventory.map(({ slot }) => slot)).toEqual(["step", "far"]);
+  });
+
+  test("is recorded as done though the new share adds to the inventory during the rescue", async (t) => {
+    const runs = [];
+    const work = gate();
+    const s = await sharesScenario(t);
+    const step = (share, opened, timeoutSeconds) => action({ timeoutSeconds, run: () => (runs.push(share), opened) });
+    const described = (share, opened) =>
+      operatorOf({
+        children: { far: many(ConfigMap, { detached: true }), step: step(share, opened, 8) },
+        build: ({ parent: { spec } }) => ({ far: spec.far ? [map("far")] : [], step: { key: "1" } }),
+      });
+    const a = await s.share(described("a", work.opened), "shard=a");
+    await s.share(described("b"), "shard=b");
+    await s.add("p", "a");
+    await t.expect.poll(() => runs).toEqual(["a"]);
+    a.proxy.holdWatches({ resource: "parents" });
+    await s.move("p", "b");
+    await s.shows("WaitingForHandover");
+    a.proxy.after({ verb: "get", resource: "parents", skip: 1, times: 1 }, async () => {
+      await s.move("p", "b", { far: true });
+      await s.until(ConfigMap, "far");
+    });
+    work.open();
+    await s.isReady();
+    t.expect(runs).toEqual(["a"]);
   });
 
   test("is waited out by a share that did not see the parent leave and come back", async (t) => {
@@ -222,5 +248,31 @@ describe.concurrent("an external of a parent that is relabelled", () => {
     await move();
     await s.gone(Parent, "p");
     t.expect(world).toEqual({ things: 0, calls: ["a create", "a delete", "b delete"] });
+  });
+
+  test("is not created twice if it passes to another slot during the wait", async (t) => {
+    let creates = 0;
+    const code = {
+      identity: z.object({ name: z.string() }),
+      timeoutSeconds: 30,
+      observe: async () => ({ exists: creates > 1 }),
+      create: async () => (++creates === 1 ? never() : undefined),
+      delete: async () => {},
+    };
+    const thing = { identity: { name: "x" } };
+    const described = operatorOf({
+      children: { passing: external(code), lasting: external({ ...code, retain: true }) },
+      build: ({ parent: { spec } }) => ({ passing: spec.keep ? null : thing, lasting: spec.keep ? thing : null }),
+    });
+    const s = await sharesScenario(t);
+    const [, b] = await Promise.all(["a", "b"].map((name) => s.share(described, `shard=${name}`)));
+    await s.add("p", "a");
+    await t.expect.poll(() => creates).toBe(1);
+    await s.move("p", "b");
+    await s.shows("WaitingForHandover");
+    await s.move("p", "b", { keep: true });
+    await b.settled();
+    t.expect(creates).toBe(1);
+    await s.shows("WaitingForHandover");
   });
 });
