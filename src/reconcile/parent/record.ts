@@ -207,10 +207,9 @@ export class ParentRecord {
     if (hasLeft) await this.#writer.confirmAgain().catch(() => {});
     const wanted = this.#entries;
     for (let attempt = 1; this.#writer.adoptSuccessor(); attempt++) {
-      if (!isDeepStrictEqual(inventoryOf(this.parent), known)) {
-        this.#entries = rebased(wanted, earlier, this.parent);
-        if (!this.hasUnstoredEntries) return;
-      }
+      const isUnchanged = isDeepStrictEqual(inventoryOf(this.parent), known);
+      this.#entries = isUnchanged ? wanted : rebased(wanted, earlier, this.parent);
+      if (!isUnchanged && !this.hasUnstoredEntries) return;
       try {
         return await this.#writeInventory();
       } catch (error) {

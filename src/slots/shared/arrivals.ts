@@ -10,7 +10,7 @@ import type { PartRef } from "./part.js";
  */
 export class Arrivals {
   readonly #cluster: Cluster;
-  readonly #byParent = new Map<string, { arrivedAt: number; failure?: string }>();
+  readonly #byParent = new Map<string, { arrivedAt: number; failures: Map<string, string> }>();
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
@@ -24,27 +24,27 @@ export class Arrivals {
     return this.#cluster.caches.members?.arrivalOf(metadata.uid) !== undefined;
   }
 
-  /** The caches take the answers. */
-  async readLive(refs: readonly PartRef[], origin: string): Promise<void> {
-    await mapConcurrently(refs, childConcurrency, ({ kind, key }) => this.#cluster.getLive(kind, key, origin));
+  /** The caches take the answer. It has no origin, so that news wakes the parent: a foreign one may be the object. */
+  async readLive({ kind, key }: PartRef): Promise<void> {
+    await this.#cluster.getLive(kind, key);
   }
 
-  async catchUp(parentKey: string, uid: string, refs: readonly PartRef[], origin: string): Promise<void> {
+  /** What cannot be read is tried again in the next pass. */
+  async catchUp(parentKey: string, uid: string, refs: readonly PartRef[]): Promise<void> {
     const arrivedAt = this.#cluster.caches.members?.arrivalOf(uid);
     if (arrivedAt === undefined || refs.length === 0) return this.forget(parentKey);
     const last = this.#byParent.get(parentKey);
-    if (last?.arrivedAt === arrivedAt && last.failure === undefined) return;
-    try {
-      await this.readLive(refs, origin);
-      this.#byParent.set(parentKey, { arrivedAt });
-    } catch (error) {
-      this.#byParent.set(parentKey, { arrivedAt, failure: messageOf(error) });
-    }
+    const due = last?.arrivedAt === arrivedAt ? refs.filter(({ id }) => last.failures.has(id)) : refs;
+    const failures = new Map<string, string>();
+    await mapConcurrently(due, childConcurrency, (ref) =>
+      this.readLive(ref).catch((error: unknown) => void failures.set(ref.id, messageOf(error))),
+    );
+    this.#byParent.set(parentKey, { arrivedAt, failures });
   }
 
-  /** Why nothing may be concluded from the caches about the parent's parts. */
-  failureOf(parentKey: string): string | undefined {
-    return this.#byParent.get(parentKey)?.failure;
+  /** Why nothing may be concluded from the caches about one of a parent's parts. */
+  failureOf(parentKey: string, id: string): string | undefined {
+    return this.#byParent.get(parentKey)?.failures.get(id);
   }
 
   forget(parentKey: string): void {

@@ -1,6 +1,7 @@
 import { Cache } from "../../cluster/cache/cache.js";
 import type { Cluster } from "../../cluster/cluster.js";
 import { Dependencies, type Topic } from "../../cluster/dependencies.js";
+import { childConcurrency, mapConcurrently } from "../../controller/concurrency.js";
 import { isFight } from "../../controller/damping.js";
 import { Loop } from "../../controller/loop.js";
 import { describeObject, formatKey, identityOf } from "../../kinds/key.js";
@@ -65,19 +66,18 @@ export class RunningParts implements RunningDriver<SharedSlot, DesiredPart, Shar
     return this.#followers.size + this.#memories.size + this.#arrivals.size;
   }
 
-  backfill(parent: KubeObject, inventory: readonly InventoryEntry[], origin: string): Promise<void> {
+  backfill(parent: KubeObject, inventory: readonly InventoryEntry[]): Promise<void> {
     const refs = this.#recorded(parent, inventory)
       .map(({ ref }) => ref)
       .filter(({ kind }) => this.#caches.get(groupKind(kind))?.kindIsAbsent === false);
-    return this.#arrivals.catchUp(formatKey(parent.metadata), parent.metadata.uid, refs, origin);
+    return this.#arrivals.catchUp(formatKey(parent.metadata), parent.metadata.uid, refs);
   }
 
   snapshot(parent: ParentContext<SharedSlot>, name: string, earlier: readonly ObservedItem[]): ObservedItem[] {
     const slot = parent.slots.get(name) as SharedSlot;
     const cache = this.#caches.get(groupKind(slot.kind)) as Cache;
     if (cache.kindIsAbsent) return [];
-    const notSynced =
-      cache.notSyncedReason(parent.owner.parent.metadata.namespace) ?? this.#arrivals.failureOf(parent.key);
+    const notSynced = cache.notSyncedReason(parent.owner.parent.metadata.namespace);
     if (notSynced) throw new Error(notSynced);
     const known = { slot: name, options: slot, plan: undefined, entry: undefined };
     const found = earlier
@@ -85,6 +85,10 @@ export class RunningParts implements RunningDriver<SharedSlot, DesiredPart, Shar
       .map(({ value }) => unreadPart(partRefOf(slot.kind, (value as KubeObject).metadata, subresourceOf(slot)), known));
     const recorded = this.#recorded(parent.owner.parent, parent.inventory);
     const candidates = [...recorded.filter((child) => child.slot === name), ...found];
+    for (const { id } of candidates) {
+      const failure = this.#arrivals.failureOf(parent.key, id);
+      if (failure) throw new Error(failure);
+    }
     return [...new Map(candidates.map((child) => [child.id, child])).values()].flatMap(
       (child) => itemOf(afterRead(parent, child, cache.get(child.ref.key), { live: false })) ?? [],
     );
@@ -138,14 +142,12 @@ export class RunningParts implements RunningDriver<SharedSlot, DesiredPart, Shar
 
   /** Fields that a cache shows as the parent's, and its inventory does not, may have been withdrawn by another share. */
   async #readWithdrawn(pass: SharedPass, recorded: ReadonlyMap<string, SharedChild>): Promise<void> {
-    const { fieldManager, origin } = writerOf(pass);
+    const { fieldManager } = writerOf(pass);
     const plans = [...pass.slots.keys()].flatMap((slot) => pass.plans.get(slot)?.children ?? []);
     const isHeld = (plan: DesiredPart): boolean =>
       heldFields(this.#caches.get(groupKind(plan.kind))?.get(plan.key), fieldManager, plan) !== undefined;
-    await this.#arrivals.readLive(
-      plans.filter((plan) => !recorded.has(plan.id) && isHeld(plan)),
-      origin,
-    );
+    const doubtful = plans.filter((plan) => !recorded.has(plan.id) && isHeld(plan));
+    await mapConcurrently(doubtful, childConcurrency, (plan) => this.#arrivals.readLive(plan));
   }
 
   /** Names what the server has left out of a part that was just applied: once for each slot and field. */
@@ -182,7 +184,7 @@ export class RunningParts implements RunningDriver<SharedSlot, DesiredPart, Shar
     if (!cache || cache.kindIsAbsent) {
       return planned && options?.optional ? { ...child, stopped: skipped(child.slot, ref.kind) } : child;
     }
-    const notSynced = cache.notSyncedReason(ref.key.namespace) ?? this.#arrivals.failureOf(pass.key);
+    const notSynced = cache.notSyncedReason(ref.key.namespace) ?? this.#arrivals.failureOf(pass.key, child.id);
     // A withdrawal reads live, and must work without a watch.
     if (notSynced && !planned) return child;
     if (notSynced) return { ...child, stopped: { outcome: "unknown", cause: causeOf(new Error(notSynced), "apply") } };

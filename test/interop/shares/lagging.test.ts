@@ -74,6 +74,42 @@ describe.concurrent("a parent that moves to a share whose watch lags", () => {
     t.expect((await s.get(ConfigMap, "one")).data.key).toBe("x");
   });
 
+  test("has its other shared slots written while one kind cannot be read", async (t) => {
+    const described = operatorOf({
+      children: { ...sharing.children, secret: one(Secret, { shared: true }) },
+      build: (context) => ({
+        ...sharing.build(context),
+        secret: Secret.part({ metadata: { name: "one" }, data: { key: btoa("x") } }),
+      }),
+    });
+    const { s, b, clear } = await twoShares(t, described);
+    for (const kind of [ConfigMap, Secret]) await s.apply(kind, { metadata: { name: "one" } });
+    await s.add("p", "a", { maps: { one: "x" } });
+    await s.isReady();
+    await clear();
+    b.proxy.refuse({ verb: "get", resource: "secrets", code: 403, message: "not today" });
+    await s.move("p", "b", { maps: { one: "y" } });
+    await s.says("not today");
+    t.expect((await s.get(ConfigMap, "one")).data.key).toBe("y");
+  });
+
+  test("has an edit reconciled that comes while it is read, if it is foreign and shares itself", async (t) => {
+    const services = controller(Service, {
+      children: { self: one(Service, { shared: true }), note: one(ConfigMap) },
+      build: ({ parent: { metadata } }) => ({
+        self: Service.part({ metadata: { name: metadata.name, annotations: { seen: "yes" } } }),
+        note: map("note", { key: metadata.annotations?.key ?? "none" }),
+      }),
+    });
+    const { s, b, clear } = await twoShares(t, operator({ name: "engine", controllers: [services] }));
+    await s.apply(Service, { metadata: { name: "p", labels: { shard: "a" } }, spec: { clusterIP: "None" } });
+    await s.until(ConfigMap, "note");
+    await clear();
+    b.proxy.before({ verb: "get", resource: "services", times: 1 }, () => s.annotate(Service, "p", { key: "edited" }));
+    await s.patch(Service, "p", { metadata: { labels: { shard: "b" } } });
+    await s.until(ConfigMap, "note", ({ data }) => data.key === "edited");
+  });
+
   test("says so while a shared object cannot be read", async (t) => {
     const { s, b, clear } = await twoShares(t, operatorOf(sharing));
     await s.apply(ConfigMap, { metadata: { name: "one" } });
@@ -266,6 +302,11 @@ test("a parent that moves back and forth in a rollout, with late watches, has no
     t.expect(down.length).toBeLessThan(2);
     if (at % 15 === 14 && down[0]) await s.report(down[0].metadata.name);
   }
+  const finish = async () => {
+    for (const { metadata } of await unready()) await s.report(metadata.name);
+    return (await s.list(Part)).map(({ status }) => status.observedGeneration);
+  };
+  await t.expect.poll(finish).toEqual([2, 2, 2]);
   await s.isReady();
   await settled();
   const written = [a, b].flatMap(({ proxy }) => proxy.writes()).filter(({ code }) => code < 300);
