@@ -3,9 +3,9 @@ import type { Share } from "../cluster/share.js";
 import { formatKey } from "../kinds/key.js";
 import type { CustomObject } from "../resource/resource.js";
 import type { InventoryEntry } from "../resource/stored-format.js";
+import { inventoryOf } from "../resource/stored-inventory.js";
 import type { Cause } from "../slots/cause.js";
 import type { DeclaredSlot } from "../slots/drivers.js";
-import { inventoryOf } from "./parent/inventory.js";
 
 /** A call begins a moment after the answer which showed that the parent was still in the share. */
 const marginSeconds = 1;

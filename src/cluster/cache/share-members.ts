@@ -1,6 +1,7 @@
 import type { KubeObject } from "../../kinds/object.js";
 import { type CustomObject, isForeign } from "../../resource/resource.js";
-import { type InventoryEntry, isChildEntry } from "../../resource/stored-format.js";
+import { isChildEntry } from "../../resource/stored-format.js";
+import { inventoryOf } from "../../resource/stored-inventory.js";
 import { conditionsOf } from "../../status/conditions.js";
 import type { Cache } from "./cache.js";
 import { ChildFilter } from "./child-filter.js";
@@ -62,7 +63,7 @@ export class ShareMembers {
     const { uid } = parent.metadata;
     this.#uids.delete(uid);
     this.#arrivals.delete(uid);
-    const recorded = entriesOf(parent).filter(isChildEntry);
+    const recorded = inventoryOf(parent as CustomObject).filter(isChildEntry);
     for (const cache of this.#caches()) cache.evictChildren(uid, recorded);
   }
 }
@@ -70,10 +71,5 @@ export class ShareMembers {
 function isNew({ kind }: Cache, parent: KubeObject): boolean {
   if (isForeign(kind)) return Date.now() - Date.parse(parent.metadata.creationTimestamp ?? "") < newForeignParentMs;
   const isPending = conditionsOf(parent).every(({ type, reason }) => type === "Ready" && reason === "Pending");
-  return isPending && entriesOf(parent).length === 0;
-}
-
-function entriesOf(parent: KubeObject): InventoryEntry[] {
-  const inventory = (parent as CustomObject).status?.inventory;
-  return Array.isArray(inventory) ? inventory : [];
+  return isPending && inventoryOf(parent as CustomObject).length === 0;
 }

@@ -10,6 +10,7 @@ import {
   isOnceEntry,
   isSharedEntry,
 } from "../../resource/stored-format.js";
+import { inventoryOf } from "../../resource/stored-inventory.js";
 import { describeExternal } from "../../slots/effect.js";
 import { canonical } from "../../slots/canonical.js";
 import { type Cause, forCleanup } from "../../slots/cause.js";
@@ -20,12 +21,6 @@ import { drivers } from "../../slots/drivers.js";
  * room for the conditions, so that a parent at the ceiling can still say what is wrong.
  */
 export const maxParentBytes = 1_500_000;
-
-/** A former operator may have left a field of this name in another form, as Flux does. */
-export function inventoryOf(parent: CustomObject): InventoryEntry[] {
-  const inventory = parent.status?.inventory;
-  return Array.isArray(inventory) ? inventory : [];
-}
 
 /**
  * Entries of a parent that this one was restored from give no claim, and those of a later release no instructions.

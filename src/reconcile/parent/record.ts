@@ -7,12 +7,12 @@ import { groupOf } from "../../kinds/kind.js";
 import type { CustomObject, ParentKind } from "../../resource/resource.js";
 import { storedStatusFields } from "../../resource/schema/stored-form.js";
 import { finalizer, type InventoryEntry, isOnceEntry, type LifecycleStatus } from "../../resource/stored-format.js";
+import { inventoryOf } from "../../resource/stored-inventory.js";
 import { type Cause, causeOf } from "../../slots/cause.js";
 import { findCondition } from "../../status/conditions.js";
 import type { Conclusion } from "../conclusion.js";
 import { unclaimedFields, withClaim } from "./claim.js";
 import {
-  inventoryOf,
   managedEntriesOf,
   maxParentBytes,
   notRecorded,

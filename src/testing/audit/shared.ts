@@ -1,5 +1,5 @@
 import { identityOf } from "../../kinds/key.js";
-import { inventoryOf as storedInventoryOf } from "../../reconcile/parent/inventory.js";
+import { inventoryOf as storedInventoryOf } from "../../resource/stored-inventory.js";
 import type { CustomObject } from "../../resource/resource.js";
 import { isSharedEntry, type SharedEntry, sharedFieldManager } from "../../resource/stored-format.js";
 import type { Finding } from "./api.js";
